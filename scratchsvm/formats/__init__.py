@@ -1,0 +1,1 @@
+"""Reading and writing files: tables, LIBSVM data and models, and our own JSON."""

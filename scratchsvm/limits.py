@@ -1,0 +1,10 @@
+"""Every limit on input, in one place. Past a limit the input is refused at once, with its size."""
+
+#: One-vs-one trains k (k - 1) / 2 models; more classes than this is nearly always a mistaken label column.
+MAX_CLASSES = 500
+
+#: A model stores one weight per feature, so a stray index of two billion would ask for 16 GB.
+MAX_FEATURES = 50_000_000
+
+#: Higher powers overflow on all but tiny inputs, and their exact values grow to megabytes.
+MAX_DEGREE = 100
