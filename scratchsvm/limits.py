@@ -8,3 +8,6 @@ MAX_FEATURES = 50_000_000
 
 #: Higher powers overflow on all but tiny inputs, and their exact values grow to megabytes.
 MAX_DEGREE = 100
+
+#: Features, targets and costs beyond this would overflow once they are squared and multiplied together.
+MAX_MAGNITUDE = 1e100

@@ -1,0 +1,37 @@
+"""Names for array types, and the few operations that must treat dense and sparse data alike."""
+
+import sys
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Vector: TypeAlias = NDArray[np.float64]
+Matrix: TypeAlias = NDArray[np.float64]
+Index: TypeAlias = NDArray[np.intp]
+Mask: TypeAlias = NDArray[np.bool_]
+#: Rows of data: a float matrix, a scipy CSR array, or whatever a user's own kernel can read.
+Data: TypeAlias = Any
+
+
+def is_sparse(X: object) -> bool:
+    """Tell a scipy sparse matrix without importing scipy, which dense problems need not pay for."""
+    sparse = sys.modules.get("scipy.sparse")
+    return sparse is not None and bool(sparse.issparse(X))
+
+
+def dense(X: Data) -> Matrix:
+    return np.asarray(X.toarray() if is_sparse(X) else X)
+
+
+def first_copy(X: Data) -> Index:
+    """Return, for each row, the position of the first row that equals it."""
+    if is_sparse(X):
+        spans = zip(X.indptr[:-1], X.indptr[1:], strict=True)
+        keys = [X.indices[start:end].tobytes() + X.data[start:end].tobytes() for start, end in spans]
+    elif X.dtype == object:
+        return np.arange(len(X))
+    else:
+        keys = [row.tobytes() for row in X + 0.0]  # Adding zero turns -0.0 into 0.0.
+    first: dict[bytes, int] = {}
+    return np.array([first.setdefault(key, i) for i, key in enumerate(keys)], dtype=np.intp)

@@ -1,0 +1,122 @@
+"""Data rows laid out so that a block of kernel values costs one matrix product."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from scratchsvm.arrays import Data, Index, Matrix, Vector, is_sparse
+
+#: A column of sparse data that is fuller than this is quicker to multiply as a dense one.
+DENSE_COLUMN = 0.03
+#: Sparse columns are made dense this many at a time where coordinates must be subtracted.
+COLUMNS_AT_ONCE = 512
+
+
+@dataclass(frozen=True)
+class Points:
+    """Row i of `table` is (x_i, |x_i|^2, 1). Sparse data keep their emptier columns apart, in `rest`."""
+
+    table: Matrix
+    rest: Data | None = None
+    direct: bool = False  # Distances must come from subtracting coordinates: products would cancel.
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def __getitem__(self, rows: Any) -> "Points":
+        return Points(self.table[rows], None if self.rest is None else self.rest[rows], self.direct)
+
+    @property
+    def coordinates(self) -> Matrix:
+        return self.table[:, :-2]
+
+    @property
+    def squared_norms(self) -> Vector:
+        return self.table[:, -2]
+
+    @property
+    def length(self) -> int:
+        """The most coordinates that a row can have other than zero, which is what rounding grows with."""
+        return int(self.table.shape[1] - 2 + (0 if self.rest is None else self._fullest_rest()))
+
+    def _fullest_rest(self) -> int:
+        assert self.rest is not None
+        return int(np.diff(self.rest.indptr).max(initial=0))
+
+    def products(self, other: "Points", scale: float = 1, norms: float = 0, offset: float = 0) -> Matrix:
+        """Return scale <x, z> + norms (|x|^2 + |z|^2) + offset, for x here and z in `other`."""
+        if len(self) > len(other):
+            block = self.table @ other._weighted(scale, norms, offset).T
+        else:
+            block = self._weighted(scale, norms, offset) @ other.table.T
+        if self.rest is not None and other.rest is not None:
+            block += ((scale * self.rest) @ other.rest.T).toarray()
+        return block
+
+    def _weighted(self, scale: float, norms: float, offset: float) -> Matrix:
+        table = scale * self.table
+        table[:, -2] = norms
+        table[:, -1] = norms * self.squared_norms + offset
+        return table
+
+    def distances(self, other: "Points", metric: Literal["sqeuclidean", "cityblock"]) -> Matrix:
+        """Return distances computed from the differences of coordinates."""
+        from scipy.spatial.distance import cdist
+
+        block: Matrix = cdist(self.coordinates, other.coordinates, metric)
+        if self.rest is not None and other.rest is not None:
+            used = np.union1d(self.rest.indices, other.rest.indices)
+            for start in range(0, len(used), COLUMNS_AT_ONCE):
+                part = used[start : start + COLUMNS_AT_ONCE]
+                block += cdist(self.rest[:, part].toarray(), other.rest[:, part].toarray(), metric)
+        return block
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Positions in data that only a precomputed or a user's kernel can read."""
+
+    data: Data
+    index: Index
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+    def __getitem__(self, rows: Any) -> "Rows":
+        return Rows(self.data, self.index[rows])
+
+
+@dataclass(frozen=True)
+class Frame:
+    """The layout chosen for some training rows; any other rows must be placed in the same frame."""
+
+    columns: Index | None  # The dense ones, or None for all.
+    centre: Vector  # Subtracted from the dense columns.
+    direct: bool = False
+
+    @staticmethod
+    def fit(X: Data, *, centred: bool, direct: bool = False) -> "Frame":
+        count, width = X.shape
+        columns = None
+        if is_sparse(X):
+            full = np.flatnonzero(np.bincount(X.indices, minlength=width) > DENSE_COLUMN * count)
+            columns = None if len(full) == width else full
+        centre = np.asarray(X.sum(axis=0)).ravel() / max(count, 1) if centred else np.zeros(width)
+        return Frame(columns, centre if columns is None else centre[columns], direct)
+
+    def place(self, X: Data) -> Points:
+        rest = None
+        if self.columns is not None:
+            from scipy.sparse import csr_array
+
+            rest = csr_array(X, copy=True)
+            X = rest[:, self.columns]
+            rest.data[np.isin(rest.indices, self.columns)] = 0
+            rest.eliminate_zeros()
+        table = np.ones((X.shape[0], len(self.centre) + 2))
+        x = np.subtract(X.toarray() if is_sparse(X) else X, self.centre, out=table[:, :-2])
+        table[:, -2] = np.einsum("ij,ij->i", x, x)
+        if rest is not None:
+            table[:, -2] += rest.power(2).sum(axis=1)
+        return Points(table, rest, self.direct)
