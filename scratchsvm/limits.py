@@ -11,3 +11,12 @@ MAX_DEGREE = 100
 
 #: Features, targets and costs beyond this would overflow once they are squared and multiplied together.
 MAX_MAGNITUDE = 1e100
+
+#: Bytes in one input file, after decompression. Reading takes several times as much memory.
+MAX_FILE_BYTES = 1_000_000_000
+
+#: Rows times features of a table after one-hot encoding: 2 GB of doubles.
+MAX_TABLE_CELLS = 250_000_000
+
+#: Distinct values in a text column, each of which becomes a feature. More means names or free text.
+MAX_CATEGORIES = 2_000
