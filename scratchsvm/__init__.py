@@ -1,0 +1,73 @@
+"""Support vector machines from scratch, with proved bounds.
+
+Each name is imported on first use, so that importing the package costs nothing.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from scratchsvm.errors import DeclinedError, InputError
+    from scratchsvm.kernels import (
+        RBF,
+        Kernel,
+        Laplacian,
+        Linear,
+        Polynomial,
+        Precomputed,
+        Sigmoid,
+        register_kernel,
+    )
+    from scratchsvm.problem import Problem
+    from scratchsvm.result import Result
+    from scratchsvm.training import certify, solve
+    from scratchsvm.verify.certificate import Certificate
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "errors": ["DeclinedError", "InputError"],
+    "kernels": [
+        "RBF",
+        "Kernel",
+        "Laplacian",
+        "Linear",
+        "Polynomial",
+        "Precomputed",
+        "Sigmoid",
+        "register_kernel",
+    ],
+    "problem": ["Problem"],
+    "result": ["Result"],
+    "training": ["certify", "solve"],
+    "verify.certificate": ["Certificate"],
+}
+
+__all__ = [
+    "RBF",
+    "Certificate",
+    "DeclinedError",
+    "InputError",
+    "Kernel",
+    "Laplacian",
+    "Linear",
+    "Polynomial",
+    "Precomputed",
+    "Problem",
+    "Result",
+    "Sigmoid",
+    "certify",
+    "register_kernel",
+    "solve",
+]
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,6 +1,8 @@
 """Names for array types, and the few operations that must treat dense and sparse data alike."""
 
+import math
 import sys
+from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -35,3 +37,17 @@ def first_copy(X: Data) -> Index:
         keys = [row.tobytes() for row in X + 0.0]  # Adding zero turns -0.0 into 0.0.
     first: dict[bytes, int] = {}
     return np.array([first.setdefault(key, i) for i, key in enumerate(keys)], dtype=np.intp)
+
+
+def jsonable(value: Any) -> Any:
+    """Return the value with arrays as lists and non-finite numbers as strings."""
+    if is_sparse(value):
+        value = dense(value)
+    if isinstance(value, np.ndarray | np.generic):
+        plain = value.dtype.kind in "biuU" or (value.dtype.kind == "f" and np.isfinite(value).all())
+        return value.tolist() if plain else jsonable(value.tolist())
+    if isinstance(value, Mapping):
+        return {str(key): jsonable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [jsonable(item) for item in value]
+    return str(value) if isinstance(value, float) and not math.isfinite(value) else value

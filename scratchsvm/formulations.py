@@ -1,7 +1,7 @@
 """The five formulations, each a translation to the one program and back (proofs/reductions.md)."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, ClassVar, Literal
 
@@ -10,6 +10,7 @@ import numpy as np
 from scratchsvm.arrays import Data, Index, Vector
 from scratchsvm.kernels import Kernel
 from scratchsvm.program import Program
+from scratchsvm.solution import Solution
 
 Task = Literal["classification", "regression", "one-class"]
 
@@ -38,9 +39,13 @@ class Formulation(ABC):
         """Return (b, extra) from the program's intercepts: floats, rationals or intervals alike."""
         return intercepts[0], None
 
-    def encode(self, b: float, extra: float | None = None) -> Vector:
-        """The inverse of `decode`."""
-        return np.array([b])
+    def solution(self, program: Program, alpha: Vector | None, w: Vector | None, b: float | None) -> Solution:
+        """The inverse of decoding: the program's point for a model, whose alpha has one entry a row."""
+        if alpha is not None and self.task == "regression":
+            alpha = np.maximum(program.y * alpha[program.row], 0)
+        return Solution(
+            alpha, np.array([b], dtype=float) if b is not None and program.groups == 1 else None, w
+        )
 
 
 @dataclass(frozen=True)
@@ -101,9 +106,16 @@ class NuSVC(Formulation):
     def decode(self, intercepts: Any) -> tuple[Any, Any]:
         return (intercepts[0] + intercepts[1]) / 2, (intercepts[1] - intercepts[0]) / 2
 
-    def encode(self, b: float, extra: float | None = None) -> Vector:
-        assert extra is not None
-        return np.array([b - extra, b + extra])
+    def solution(self, program: Program, alpha: Vector | None, w: Vector | None, b: float | None) -> Solution:
+        if (
+            alpha is None or not 0 < alpha.sum() < np.inf
+        ):  # Then rho is unknown, and any scale is a candidate.
+            return Solution(alpha, w=w)
+        rho = 2 * program.d[0] / alpha.sum()
+        intercepts = None if b is None else rho * np.array([b - 1, b + 1])
+        # An alpha that was at its cap must be so again, whatever dividing and multiplying by rho did to it.
+        alpha = np.where(np.isclose(rho * alpha, program.cap, rtol=1e-13, atol=0), program.cap, rho * alpha)
+        return Solution(alpha, intercepts, None if w is None else rho * w)
 
 
 @dataclass(frozen=True)
@@ -122,9 +134,20 @@ class NuSVR(Formulation):
     def decode(self, intercepts: Any) -> tuple[Any, Any]:
         return (intercepts[0] + intercepts[1]) / 2, (intercepts[0] - intercepts[1]) / 2
 
-    def encode(self, b: float, extra: float | None = None) -> Vector:
-        assert extra is not None
-        return np.array([b + extra, b - extra])
+    def solution(self, program: Program, alpha: Vector | None, w: Vector | None, b: float | None) -> Solution:
+        point = super().solution(program, alpha, w, b)
+        if (split := point.alpha) is None:
+            return point
+        # With a tube of width zero both terms of a row can carry weight, which their difference does not show.
+        room = program.cap - np.tile(np.abs(program.coef(split)), 2)
+        missing = 2 * program.d[0] - split.sum()
+        if missing > 1e-9 * program.d[0] and room.sum() > 0:
+            point = replace(point, alpha=split + room * min(1, missing / room.sum()))
+        if b is None:
+            return point
+        g = program.gram().product(program.y * split) if w is None else (program.X @ w)[program.row]
+        epsilon = self.decode(program.best_intercepts(g))[1]
+        return replace(point, intercepts=np.array([b + epsilon, b - epsilon]))
 
 
 FORMULATIONS: dict[str, type[Formulation]] = {

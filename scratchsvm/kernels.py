@@ -98,7 +98,7 @@ def _product_error(A: Points, gamma: float, coef0: float, degree: int) -> Vector
     """Return q for (gamma <x, z> + coef0)^degree, by Cauchy-Schwarz on the sum of absolute products."""
     reach = np.sqrt(up(gamma * up(A.squared_norms, A.length) + abs(coef0)))
     q: Vector = up(np.sqrt(roundings(degree * (A.length + 8))) * reach**degree, 2 * degree + 8)
-    return q + np.sqrt(TINY)
+    return q + math.sqrt(TINY)
 
 
 @dataclass(frozen=True)

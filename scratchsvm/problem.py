@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scratchsvm import validation
-from scratchsvm.arrays import Data, Index, Vector, is_sparse
+from scratchsvm.arrays import Data, Index, Vector, dense, is_sparse
 from scratchsvm.errors import InputError
 from scratchsvm.formulations import FORMULATIONS, Formulation, Task
 from scratchsvm.kernels import RBF, Custom, Kernel, Polynomial, Precomputed, make_kernel, parameter_names
@@ -73,7 +73,7 @@ class Problem:
 
         self.kernel: Kernel = self._kernel(kernel, gamma, sigma, degree, coef0)
         if isinstance(self.kernel, Precomputed):
-            self.X = validation.symmetric(self.X, "A precomputed kernel")
+            self.X = validation.symmetric(dense(self.X), "A precomputed kernel")
         self._check_range()
 
     @property
@@ -171,7 +171,13 @@ def _formulation(
     name: Any, C: float, nu: float, epsilon: float, intercept: bool, squared: bool
 ) -> Formulation:
     if isinstance(name, Formulation):
-        given = {"C": C, "nu": nu, "epsilon": epsilon, "intercept": intercept, "squared": squared}
+        given: dict[str, Any] = {
+            "C": C,
+            "nu": nu,
+            "epsilon": epsilon,
+            "intercept": intercept,
+            "squared": squared,
+        }
         return _formulation(name.name, **given | asdict(name))
     kind = FORMULATIONS.get(str(name).lower().replace("_", "-"))
     if kind is None:

@@ -75,8 +75,8 @@ class Interval:
     @property
     def mid(self) -> Real:
         """The middle; for a half-line its end, and for the whole line zero."""
-        lower = np.where(np.isfinite(self.lower), self.lower, self.upper)
-        upper = np.where(np.isfinite(self.upper), self.upper, self.lower)
+        lower: Real = np.where(np.isfinite(self.lower), self.lower, self.upper)
+        upper: Real = np.where(np.isfinite(self.upper), self.upper, self.lower)
         with np.errstate(invalid="ignore"):
             return np.nan_to_num(lower / 2 + upper / 2, posinf=0.0, neginf=0.0)[()]
 

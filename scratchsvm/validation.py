@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from scratchsvm.arrays import Data, Index, Matrix, Vector, dense, is_sparse
+from scratchsvm.arrays import Data, Index, Matrix, Vector, is_sparse
 from scratchsvm.errors import InputError
 from scratchsvm.limits import MAX_CLASSES, MAX_FEATURES, MAX_MAGNITUDE
 
@@ -74,9 +74,8 @@ def features(X: Any, *, any_object: bool = False) -> Data:
     return X
 
 
-def symmetric(K: Data, name: str) -> Matrix:
+def symmetric(K: Matrix, name: str) -> Matrix:
     """Return the symmetric part of a Gram matrix that is symmetric but for rounding."""
-    K = dense(K)
     if K.shape[0] != K.shape[1]:
         raise InputError(f"{name} must be a square matrix, one row and column a sample; got shape {K.shape}.")
     if np.array_equal(K, K.T):
@@ -100,6 +99,14 @@ def numbers(name: str, values: Any, count: int) -> Vector:
     column = _column(name, _floats(name, values), count)
     _check_finite(name, column)
     return column
+
+
+def candidate(name: str, values: Any, count: int) -> Vector:
+    """Read part of someone's solution, in which even a NaN is to be judged rather than refused."""
+    vector = _floats(name, values).ravel()
+    if len(vector) != count:
+        raise InputError(f"{name} must hold {count} numbers; got {len(vector)}.")
+    return vector
 
 
 def weights(values: Any, count: int) -> Vector:

@@ -1,0 +1,124 @@
+"""When floats do not pin the answer down: more digits, then rationals (proofs/exact.md, eq:escalation)."""
+
+import math
+import time
+from dataclasses import replace
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from scratchsvm.kernels import Linear, Polynomial
+from scratchsvm.program import Program
+from scratchsvm.rational import ExactProgram, Reading, fraction, has_rational_values, precision
+from scratchsvm.solution import Stop
+from scratchsvm.solvers import exact as active_set
+from scratchsvm.verify.bounds import without_optimum
+from scratchsvm.verify.certificate import Certificate, ExactAnswer
+from scratchsvm.verify.convexity import Convexity
+from scratchsvm.verify.exact import certificate_of, decide_convexity, proves_infeasible, verify
+
+#: Up to this many terms on the margin, fractions stay short enough to beat balls.
+SHORT_FRACTIONS = 40
+#: Exact elimination takes some seconds on this many rows.
+ELIMINATION_ROWS = 250
+#: Each attempt with balls doubles the bits of the last.
+ATTEMPTS = 4
+
+
+def escalate(
+    program: Program,
+    found: Certificate,
+    reading: Reading = "double",
+    digits: int | None = None,
+    seconds: float = math.inf,
+) -> tuple[Certificate, int, Stop]:
+    """Carry on from a float certificate, and return the best one reached with the steps taken and why they ended.
+
+    With no `digits`, stop once the status is settled. With them, go on to rationals, or to that many digits.
+    """
+    deadline = time.thread_time() + seconds
+    convexity = _convexity(program, found, reading)
+    if convexity.verdict == "indefinite":
+        unbounded = replace(found.objective, lower=-math.inf, upper=math.inf)
+        return (
+            replace(
+                found, objective=unbounded, radius=math.inf, convexity="indefinite", witness=convexity.witness
+            ),
+            0,
+            "converged",
+        )
+    if convexity.verdict != "proved":
+        return found, 0, "stalled"
+
+    # With no separating w in hand, the float alpha has most likely run off towards infinity.
+    trusted = np.isfinite(found.kkt.alpha).all() and (found.objective.upper < math.inf or not program.hard)
+    start: Any = found.kkt.alpha if trusted else program.feasible_start()
+    steps, rational = 0, has_rational_values(program.kernel)
+    for bits in _precisions(program, start, digits):
+        with precision(bits):
+            pivoted = active_set.solve(ExactProgram(program, reading, bits), start, deadline)
+            steps += pivoted.steps
+            fresh = ExactProgram(program, reading, bits)  # The verifier reads no solver's cache.
+            if pivoted.stop == "unbounded":
+                if proves_infeasible(fresh, pivoted.alpha):
+                    return (
+                        without_optimum(program, np.array([fraction(a) for a in pivoted.alpha])),
+                        steps,
+                        "converged",
+                    )
+                continue
+            answer = verify(fresh, pivoted.alpha, convexity.lift)
+        start, certificate = pivoted.alpha, certificate_of(program, answer, convexity)
+        enough = (
+            digits is None
+            or answer.is_exact
+            or (not rational and _has_digits(answer, certificate.unit, digits))
+        )
+        if enough and certificate.status == "optimal":
+            return certificate, steps, "converged"
+        if reading == "decimal" or certificate.objective.width <= found.objective.width:
+            found = certificate
+        if pivoted.stop == "budget":
+            return found, steps, "budget"
+    return found, steps, "stalled"
+
+
+def _convexity(program: Program, found: Certificate, reading: Reading) -> Convexity:
+    by_construction = program.kernel.psd and not program.kernel.supplied
+    if by_construction or (found.convexity == "proved" and reading == "double"):
+        return Convexity("proved", found.lift)
+    rows = len(program.origin)
+    if rows > ELIMINATION_ROWS:
+        return Convexity("undecided")
+    # Elimination in balls loses some bits at every pivot.
+    bits = None if has_rational_values(program.kernel) else 256 + 16 * rows
+    with precision(bits):
+        return decide_convexity(ExactProgram(program, reading, bits))
+
+
+def _precisions(program: Program, start: Any, digits: int | None) -> list[int | None]:
+    """List the working precisions to try; None stands for rationals."""
+    # The distance from w* is the square root of the gap, so each digit of w costs two.
+    first = 128 if digits is None else 64 + math.ceil(2 * digits * math.log2(10))
+    balls: list[int | None] = [first * 2**attempt for attempt in range(ATTEMPTS)]
+    if not has_rational_values(program.kernel):
+        return balls
+    rank, features = int(np.count_nonzero((start > 0) & (start < program.cap))), program.data.shape[-1]
+    if isinstance(program.kernel, Linear | Polynomial):
+        rank = min(rank, math.comb(features + getattr(program.kernel, "degree", 1), features))
+    if rank <= SHORT_FRACTIONS:
+        return [None]
+    return [128, None] if digits else [128, 256, None]
+
+
+def _has_digits(answer: ExactAnswer, unit: float, digits: int) -> bool:
+    tolerance = Fraction(1, 10**digits)
+    return bool(
+        answer.upper - answer.lower <= tolerance * abs(answer.lower)
+        and answer.radius**2 <= tolerance**2 * answer.squared_norm[0]
+        and all(
+            low == high or high - low <= tolerance * Fraction(unit)
+            for low, high in answer.lowest + answer.highest
+        )
+    )

@@ -1,0 +1,1 @@
+"""Certificates. Nothing here imports a solver or reads its cache: all is recomputed from the data."""

@@ -1,0 +1,48 @@
+"""A bound on |w - w*| that is linear in the KKT residual (proofs/bounds.md, eq:face-bound).
+
+The gap alone gives only its square root, so rounding at 1e-12 would leave w uncertain at 1e-6.
+"""
+
+import numpy as np
+
+from scratchsvm.arrays import first_copy
+from scratchsvm.program import Program
+from scratchsvm.rounding import Ball, U, up
+from scratchsvm.verify.convexity import eigenvalues_exceed
+from scratchsvm.verify.dual_point import DualPoint
+from scratchsvm.verify.space import KernelSpace, norm_bound
+
+#: The bound costs a Cholesky factorisation of the face; past this size it would rival the solve.
+LARGEST_FACE = 1200
+
+
+def face_radius(program: Program, space: KernelSpace, dual: DualPoint, shortfall: Ball, goal: float) -> float:
+    """Prove that w(alpha) is within `goal` of w*, or nearer, and return that radius; infinity if it fails."""
+    r = shortfall.interval
+    # How far each term is proved to be on the side of its margin where its alpha belongs.
+    clearance = np.where(dual.at_zero, -r.upper, np.where(dual.at_cap, r.lower, -np.inf))
+    noise = shortfall.size[~(dual.at_zero | dual.at_cap)].max(initial=0)
+    settled = clearance > 10 * noise  # The twin of a free term is as close to its margin as that term.
+    face = np.flatnonzero(~settled)
+    if len(face) == 0:
+        return 0.0
+    if len(face) > LARGEST_FACE or not np.isfinite(shortfall.size[face]).all():
+        return np.inf
+
+    # Terms that repeat each other have one residual and one direction: keep one of each.
+    copy = first_copy(program.data[program.origin[program.row[face]]])
+    keys = np.column_stack([copy, program.group[face], program.z[face], program.y[face] * program.epsilon])
+    face = face[np.unique(first_copy(keys))]
+
+    # One more coordinate for each group makes the features independent, and no feasible move sees it.
+    longest = space.lengths.max()
+    added = space.lift
+    if program.groups:
+        added = added + longest**2 * (program.group[face, None] == program.group[face])
+    radius = min(goal, clearance[settled].min(initial=np.inf) / (1.5 * longest))  # 1.5 > sqrt(2).
+    if not radius > 0:
+        return np.inf
+    floor = up((norm_bound(shortfall[face]) / radius) ** 2) + U * len(face) * (space.lift + longest**2)
+    return (
+        radius if eigenvalues_exceed(space.kernel, space.points[program.row[face]], added, floor) else np.inf
+    )
