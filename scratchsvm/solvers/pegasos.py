@@ -1,0 +1,71 @@
+"""Stochastic subgradient descent: Pegasos, with a true intercept (proofs/subgradient.md, eq:pegasos).
+
+At time t, look at one term i, and let a = C_i if it is inside its margin, and 0 if not:
+
+    w <- (1 - 1/t) w + (n/t) a y_i phi_i          so t w / n is a plain sum, and nothing need be rescaled
+    b <- b + rate (a y_i - the term's share of d)  and b is not shrunk
+"""
+
+from collections.abc import Iterator
+from itertools import count
+
+import numpy as np
+
+from scratchsvm.arrays import Vector
+from scratchsvm.errors import DeclinedError
+from scratchsvm.program import Program
+from scratchsvm.solvers.steps import Step, feature_spread, margin_unit
+from scratchsvm.solvers.weights import zero_weights
+
+#: The first, wild steps are never forgotten, only outweighed, so Pegasos is asked for less than the full batch.
+TOLERANCE = 5e-3
+
+
+def default_passes(program: Program) -> int:
+    """Enough for half a million single-term updates, which is some seconds of Python."""
+    return max(min(500_000 // len(program), 10_000), 20)
+
+
+def passes(program: Program, seed: int) -> Iterator[Step]:
+    """Yield the start, and then the point after each shuffled pass over the terms."""
+    if program.squared:
+        raise DeclinedError(
+            "Pegasos needs a loss of bounded slope: on the squared hinge its first steps grow without limit. "
+            "Use the full-batch method."
+        )
+    n, y, rng = len(program), program.y, np.random.default_rng(seed)
+    total, reported = zero_weights(program), zero_weights(program)
+    spread = feature_spread(total.gram)
+    reach = margin_unit(program, spread) / program.cost.sum()
+    group_cost = np.bincount(program.group, program.cost)[program.group]
+    share = program.per_term(program.d) * program.cost / group_cost
+    terms = list(zip(*(v.tolist() for v in (y, program.m, program.cost, program.group, share)), strict=True))
+
+    b = program.best_intercepts(np.zeros(n)).tolist() or [0.0]
+    hits, previous, alpha, t = np.zeros(n), np.zeros(n), program.feasible_start(), 0
+    for number in count():
+        reported.add(y * (alpha - previous))
+        scores = reported.scores()
+        yield Step(program, number, total.gram.evaluations + reported.gram.evaluations, alpha, scores)
+        for i in rng.permutation(n).tolist():
+            y_i, m_i, C_i, g, share_i = terms[i]
+            inside = y_i * (total.score(i) * n / max(t, 1) + b[g]) < m_i
+            t += 1
+            if inside:
+                hits[i] += 1
+                total.add_term(i, y_i * C_i)
+            if program.groups:  # The first part keeps pace with w; the second can travel any distance.
+                b[g] += (spread * n / t + reach * (n / t) ** 0.5) * (inside * y_i * C_i - share_i)
+        previous, alpha = alpha, _balanced(program, program.cost * hits / (number + 1))
+
+
+def _balanced(program: Program, alpha: Vector) -> Vector:
+    """Restore the equalities, which the passes meet only in the limit. Free terms give way first."""
+    beta = program.y * alpha
+    for members, d in zip(program.members, program.d, strict=True):
+        for movable in (members[(alpha[members] > 0) & (alpha < program.cost)[members]], members):
+            missing = d - beta[members].sum()
+            room = (program.high if missing > 0 else program.low)[movable] - beta[movable]
+            if room.any():
+                beta[movable] += room * min(missing / room.sum(), 1)
+    return np.abs(beta)

@@ -1,0 +1,143 @@
+"""What the two QP solvers share: explicit features of a sensible size, and the call to cvxpy.
+
+An interior-point method stops on residuals of a fixed size. So the program is first restated on centred
+features (proofs/kernels.md, eq:centring) and in units that make its margins and multipliers about 1.
+"""
+
+import warnings
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from scratchsvm.arrays import Data, Vector, is_sparse
+from scratchsvm.errors import DeclinedError
+from scratchsvm.kernels import Linear
+from scratchsvm.limits import MAX_QP_ENTRIES, MAX_QP_TERMS
+from scratchsvm.program import Program
+from scratchsvm.rounding import roundings
+from scratchsvm.solution import Solution, Stop
+from scratchsvm.solvers.steps import OnStep, Step, margin_unit
+from scratchsvm.solvers.weights import zero_weights
+
+#: Near the best that doubles allow. The status comes from the certificate, so asking for too much is harmless.
+TOLERANCE = 1e-12
+#: An interior-point method that has not converged after this many steps will not.
+MAX_STEPS = 200
+
+_STOPS: dict[str, Stop] = {
+    "optimal": "converged",
+    "optimal_inaccurate": "converged",
+    "user_limit": "budget",
+    **dict.fromkeys(
+        ("infeasible", "infeasible_inaccurate", "unbounded", "unbounded_inaccurate"), "unbounded"
+    ),
+}
+
+
+class Scaled:
+    """`program` is an equivalent program with a linear kernel; `restore` translates its solution back."""
+
+    def __init__(self, original: Program) -> None:
+        self.original = original
+        self.features = features = _features(original)
+        self.d = float(sum(original.exact_d))
+        F = features.centred
+        spread = float((F * F).sum()) / F.shape[0]
+        self.unit = margin_unit(original, spread)
+        # A multiplier is held back by its cost or by the curvature, whichever comes first.
+        cost = float(original.cost.mean()) * (self.unit if original.squared else 1)
+        self.size = min(cost, self.unit / (spread or 1.0)) if spread or original.hard else cost
+        t = original.t - self.d * features.lean[original.row]
+        self.level = float(t.mean()) if original.groups else 0.0
+        self.program = replace(
+            original,
+            kernel=Linear(),
+            data=F * np.sqrt(self.size / self.unit),
+            origin=np.arange(F.shape[0]),
+            z=(t - self.level) / self.unit,
+            epsilon=0.0,
+            C=original.C / self.size * (self.unit if original.squared else 1),
+        )
+
+    def restore(self, found: Solution, on_step: OnStep) -> Solution:
+        original, features = self.original, self.features
+        if found.alpha is None:
+            return replace(found, alpha=original.feasible_start(), evaluations=features.evaluations)
+        alpha, w = np.clip(found.alpha * self.size, 0, original.cap), None
+        along_mean = original.coef(alpha) @ features.lean
+        if found.w is not None and features.mean is not None:
+            w = found.w * np.sqrt(self.size * self.unit)
+            along_mean, w = w @ features.mean, w + self.d * features.mean
+        b = found.intercepts
+        if b is not None:
+            b = b * self.unit + self.level - along_mean - self.d * features.mean_square
+        if on_step:
+            weights = zero_weights(original)
+            weights.add(original.y * alpha)
+            on_step(Step(original, found.steps, features.evaluations, alpha, weights.scores()))
+        return replace(found, alpha=alpha, intercepts=b, w=w, evaluations=features.evaluations)
+
+
+@dataclass(frozen=True)
+class _Features:
+    centred: Data  # Row r is phi_r - mu, in some orthonormal basis. With no intercept, mu is 0.
+    lean: Vector  # <mu, phi_r - mu>
+    mean_square: float  # |mu|^2
+    mean: Vector | None = None  # mu itself, for the linear kernel.
+    evaluations: int = 0
+
+
+def _features(program: Program) -> _Features:
+    X = program.X
+    linear = isinstance(program.kernel, Linear)
+    _check_size(program, X, linear)
+    if linear:
+        if is_sparse(X) and X.shape[0] * X.shape[1] <= 2 * X.nnz:
+            X = X.toarray()  # Full enough to be far from the origin, and to be centred at no cost.
+        centre = program.groups and not is_sparse(X)
+        mean = X.mean(axis=0) if centre else np.zeros(X.shape[1])
+        F = X - mean if centre else X
+        return _Features(F, F @ mean, float(mean @ mean), mean)
+
+    gram = program.gram()
+    first = np.unique(program.row, return_index=True)[1]  # Regression has two terms a row; one is enough.
+    K = gram.block(first, first)
+    noise = roundings(len(K)) * np.abs(K).max()
+    means = K.mean(axis=0) if program.groups else np.zeros(len(K))
+    values, vectors = np.linalg.eigh(K - means - means[:, None] + means.mean())
+    if not program.kernel.psd and values[0] < -8 * noise:  # The centring rounds too.
+        raise DeclinedError(
+            f"The kernel {program.kernel} is indefinite on these data (eigenvalue {values[0]:.3g}), so the "
+            "problem is no convex QP. The smo solver finds a stationary point; or use another kernel."
+        )
+    kept = values >= min(noise, values[-1])
+    F = vectors[:, kept] * np.sqrt(np.maximum(values[kept], 0))  # proofs/kernels.md, eq:gram-factor
+    return _Features(F, means - means.mean(), float(means.mean()), evaluations=gram.evaluations)
+
+
+def _check_size(program: Program, X: Data, linear: bool) -> None:
+    n = len(program)
+    side = min(n, X.shape[1]) if linear else n
+    entries = n * X.size // X.shape[0] if linear else 0  # The size of a sparse matrix is what it stores.
+    if side > MAX_QP_TERMS:
+        need = f"a dense {side:,} x {side:,} matrix; their limit is {MAX_QP_TERMS:,} a side"
+    elif entries > MAX_QP_ENTRIES:
+        need = f"a matrix of {entries:,} entries; their limit is {MAX_QP_ENTRIES:,}"
+    else:
+        return
+    raise DeclinedError(f"For these {n:,} terms the QP solvers would factor {need}. Use the auto solver.")
+
+
+def run(problem: Any, tolerance: float, max_steps: int) -> tuple[int, Stop]:
+    """Solve a cvxpy problem with Clarabel, and return its steps and why it stopped."""
+    import cvxpy as cp
+
+    tolerances = dict.fromkeys(("tol_gap_abs", "tol_gap_rel", "tol_feas"), tolerance)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Solution may be inaccurate")  # The certificate says by how much.
+        try:
+            problem.solve(cp.CLARABEL, max_iter=max_steps, max_threads=1, accept_unknown=True, **tolerances)
+        except cp.SolverError:
+            return 0, "stalled"
+    return problem.solver_stats.num_iters, _STOPS.get(problem.status, "stalled")
