@@ -46,6 +46,8 @@ class Result:
 
     problem: Problem
     fits: tuple[Fit, ...]
+    #: Whether each number stands for the "double" that it parses to, or for its "decimal" face value.
+    reading: str = "double"
 
     @property
     def status(self) -> Status:
@@ -158,7 +160,7 @@ class Result:
     def to_dict(self) -> dict[str, Any]:
         """Return plain JSON values; numbers that are not finite become "inf", "-inf" and "nan"."""
         problem = self.problem
-        head = {"status": self.status, "problem": str(problem)}
+        head = {"status": self.status, "problem": str(problem), "reading": self.reading}
         sizes = {"n_samples": problem.n_samples, "n_features": problem.n_features}
         fits = [fit_to_dict(problem, fit) for fit in self.fits]
         return (

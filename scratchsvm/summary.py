@@ -37,6 +37,13 @@ def digits_of(lower: Any, upper: Any, digits: int) -> tuple[str, str]:
     return written(lower, ROUND_FLOOR), written(upper, ROUND_CEILING)
 
 
+def known_digits(lower: Any, upper: Any) -> int:
+    """Return how many digits it takes to show where two ends part, and at least a double's."""
+    if not 0 < upper - lower < math.inf:
+        return 17
+    return max(17, int((abs(lower) // (upper - lower)).bit_length() * math.log10(2)) + 2)
+
+
 def bracket(interval: Interval, digits: int = 12) -> str:
     return "[{}, {}]".format(*digits_of(interval.lower, interval.upper, digits))
 
@@ -102,8 +109,7 @@ def _exact(fit: Fit) -> dict[str, Any] | None:
 
     entry: dict[str, Any] = {"reading": answer.reading}
     if not answer.is_exact:
-        width = answer.upper - answer.lower
-        known = 17 if width == math.inf else (abs(answer.lower) // width).bit_length() * 3 // 10 + 2
+        known = known_digits(answer.lower, answer.upper)
         entry["objective"] = digits_of(answer.lower, answer.upper, known)
         if len(answer.intercepts) == 1:
             entry["intercept_interval"] = digits_of(answer.lowest[0][0], answer.highest[0][1], known // 2 + 2)

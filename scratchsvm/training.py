@@ -1,33 +1,22 @@
 """Translate, solve, certify, escalate, decode."""
 
-import math
 import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from scratchsvm import validation
+from scratchsvm.budget import AUTO_SECONDS, EXACT_SECONDS, require_exact_size, worth_escalating
 from scratchsvm.errors import DeclinedError, InputError
 from scratchsvm.fit import Effort, Fit, make_fit
 from scratchsvm.kernels import Linear
-from scratchsvm.limits import MAX_DIGITS, MAX_EXACT_ENTRIES
+from scratchsvm.limits import MAX_DIGITS
 from scratchsvm.problem import Problem
-from scratchsvm.program import Program
 from scratchsvm.result import Result
 from scratchsvm.solution import Solution
 from scratchsvm.solvers import find_solver
 from scratchsvm.verify import bounds
-from scratchsvm.verify.certificate import Certificate
-
-#: `auto` spends at most this much processor time on exact arithmetic for one pair of classes, `exact` that much.
-AUTO_SECONDS, EXACT_SECONDS = 10.0, 600.0
-#: A float answer proved to this relative width is good for use; it is refined only in problems of few rows.
-USABLE_WIDTH, FEW_ROWS = 1e-6, 1500
-#: The exact numbers that `auto` will handle to refine a usable answer, and to rescue an unusable one.
-REFINE_ENTRIES, RESCUE_ENTRIES = 1_200_000, 4_000_000
 
 
 def solve(
@@ -66,7 +55,7 @@ def solve(
         done.append(fit)
         if on_fit:
             on_fit(fit)
-    return Result(problem, tuple(done))
+    return Result(problem, tuple(done), reading)
 
 
 def _fit_pair(
@@ -89,21 +78,15 @@ def _fit_pair(
         certificate = bounds.certify(program, solution)
 
     steps, stop = solution.steps, solution.stop
-    if (
-        solver == "exact"
-        and not certificate.infeasible
-        and (certificate.status != "nonconvex" or reading == "decimal")
-    ):
-        if (entries := _exact_entries(program, certificate)) > MAX_EXACT_ENTRIES:
-            raise DeclinedError(
-                f"The exact solver would hold {entries:,} exact numbers; the limit is {MAX_EXACT_ENTRIES:,}. "
-                "The solver auto gives proved bounds at any size."
-            )
-        plan: dict[str, Any] | None = {"reading": reading, "digits": digits, "seconds": EXACT_SECONDS}
-    elif solver == "auto" and not (stop == "budget" and options.get("max_steps") is not None):
-        plan = {"seconds": AUTO_SECONDS} if _worth_escalating(problem, program, certificate) else None
-    else:
-        plan = None
+    plan: dict[str, Any] = {}
+    if solver == "exact":
+        # A kernel that floats prove indefinite is so for the doubles, which says nothing of their face values.
+        if not certificate.infeasible and (certificate.status != "nonconvex" or reading == "decimal"):
+            require_exact_size(program, certificate)
+            plan = {"reading": reading, "digits": digits, "seconds": EXACT_SECONDS}
+    elif solver == "auto" and worth_escalating(program, certificate):
+        stopped_by_user = stop == "budget" and options.get("max_steps") is not None
+        plan = {} if stopped_by_user else {"seconds": AUTO_SECONDS}
     if plan:
         from scratchsvm.escalation import escalate
 
@@ -111,29 +94,6 @@ def _fit_pair(
         steps += more
     effort = Effort(solver, steps, stop, solution.evaluations, time.perf_counter() - started)
     return make_fit(problem, pair, program, certificate, effort)
-
-
-def _exact_entries(program: Program, certificate: Certificate) -> int:
-    """Count the coordinates and kernel values that exact arithmetic would hold."""
-    X, rows = program.data, len(program.origin)
-    features = min(X.shape[-1], getattr(X, "nnz", math.inf))
-    support = 0 if isinstance(program.kernel, Linear) else np.count_nonzero(certificate.coef)
-    return int(rows * (4 * features + support))  # A coordinate costs about four kernel values to convert.
-
-
-def _worth_escalating(problem: Problem, program: Program, certificate: Certificate) -> bool:
-    # A user's matrix that is semidefinite only to within rounding is, taken exactly, another problem.
-    if (
-        certificate.status != "approximate"
-        or program.squared
-        or certificate.convexity in ("assumed", "sampled")
-    ):
-        return False
-    if program.kernel.supplied and certificate.convexity != "proved":
-        return False
-    if certificate.objective.relative_width > USABLE_WIDTH:
-        return _exact_entries(program, certificate) <= RESCUE_ENTRIES
-    return problem.n_samples <= FEW_ROWS and _exact_entries(program, certificate) <= REFINE_ENTRIES
 
 
 def certify(problem: Problem, alpha: Any = None, *, w: Any = None, b: float | None = None) -> Result:
