@@ -39,7 +39,23 @@ def sweep(kernel: Kernel, A: Any, B: Any, reduce: Callable[[Matrix, slice], Matr
 
     starts = range(0, max(len(A), 1), height)
     threaded = len(A) * len(B) > THREAD_WORK and not kernel.supplied  # A user's function may not be safe.
-    return np.concatenate(thread_map(strip, starts) if threaded else [strip(start) for start in starts])
+    return np.concatenate(thread_map(strip, starts, threaded=threaded))
+
+
+def fill(kernel: Kernel, A: Any, B: Any, out: Matrix, rows: Index) -> None:
+    """Write K(A, B) into out[rows], tile by tile."""
+    if len(A) * len(B) <= 2 * TILE:
+        out[rows] = kernel.block(A, B)
+        return
+    height = min(len(A), TILE_WIDTH)
+    width = 2 * TILE // height
+
+    def tile(corner: tuple[int, int]) -> None:
+        down, across = slice(corner[0], corner[0] + height), slice(corner[1], corner[1] + width)
+        out[rows[down], across] = kernel.block(A[down], B[across])
+
+    corners = [(i, j) for i in range(0, len(A), height) for j in range(0, len(B), width)]
+    thread_map(tile, corners, threaded=not kernel.supplied)
 
 
 def tile_count(B: Any) -> int:

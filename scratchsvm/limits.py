@@ -32,3 +32,12 @@ MAX_EXACT_ENTRIES = 16_000_000
 
 #: The digits that the exact solver can be asked for.
 MAX_DIGITS = 100_000
+
+#: Columns in a table; gene-expression tables have some 60,000. Wider data belongs in LIBSVM's format.
+MAX_TABLE_COLUMNS = 200_000
+
+#: The interior-point solver factors a matrix with a row for each feature at every step: 200 MB at this size.
+MAX_INTERIOR_FEATURES = 5_000
+
+#: Standard output of a conformance subject for one case. The longest honest reply is under a tenth of this.
+MAX_REPLY_BYTES = 2_000_000

@@ -27,6 +27,15 @@ class Points:
     def __getitem__(self, rows: Any) -> "Points":
         return Points(self.table[rows], None if self.rest is None else self.rest[rows], self.direct)
 
+    def astype(self, dtype: type) -> "Points":
+        """Return the rows in another precision, which blocks then follow. Error bounds are for float64."""
+        rest = None if self.rest is None else self.rest.astype(dtype, copy=False)
+        return Points(self.table.astype(dtype, copy=False), rest, self.direct)
+
+    def cheaper_than(self, coordinates: int) -> bool:
+        """Whether a product of two rows costs no more than one of this many dense coordinates."""
+        return self.rest is None and self.table.shape[1] - 2 <= coordinates
+
     @property
     def coordinates(self) -> Matrix:
         return self.table[:, :-2]

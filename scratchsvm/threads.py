@@ -1,9 +1,12 @@
 """Spread independent NumPy work over the cores, and leave the thread settings as they were found."""
 
+import os
+import sys
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any, TypeVar
 
@@ -17,7 +20,8 @@ _holders: list[tuple[Any, int]] = []
 
 
 @cache
-def _blas() -> Any:
+def _blas(with_scipy: bool) -> Any:
+    """Find the loaded BLAS libraries: SciPy brings its own, perhaps after the first look."""
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="blas")
@@ -30,8 +34,9 @@ def single_threaded_blas() -> Iterator[int]:
         if _holders:
             _holders.append(_holders[0])
         else:
-            allowed = min((library.num_threads for library in _blas().lib_controllers), default=1)
-            _holders.append((_blas().limit(limits=1), allowed))
+            blas = _blas("scipy.linalg" in sys.modules)
+            allowed = min((library.num_threads for library in blas.lib_controllers), default=1)
+            _holders.append((blas.limit(limits=1), allowed))
         allowed = _holders[0][1]
     try:
         yield allowed
@@ -42,15 +47,41 @@ def single_threaded_blas() -> Iterator[int]:
                 limiter.restore_original_limits()
 
 
-def thread_map(function: Callable[[Item], Value], items: Sequence[Item]) -> list[Value]:
+@cache
+def _helpers(process: int) -> ThreadPoolExecutor:
+    """Idle threads are kept, since starting one costs as much as a tile. A forked child must start its own."""
+    return ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="scratchsvm")
+
+
+def thread_map(
+    function: Callable[[Item], Value], items: Sequence[Item], *, threaded: bool = True
+) -> list[Value]:
     """Map over as many threads as BLAS is allowed, which is how users and joblib say how many to use."""
-    if len(items) < 2:
+    if len(items) < 2 or not threaded:
         return [function(item) for item in items]
-    errors = np.geterr()
+    errors, waiting = np.geterr(), deque(enumerate(items))
+    values: dict[int, Value] = {}
 
-    def run(item: Item) -> Value:
-        with np.errstate(**errors):
-            return function(item)
+    def work() -> None:
+        try:
+            with np.errstate(**errors):
+                for position, item in _drained(waiting):
+                    values[position] = function(item)
+        finally:
+            waiting.clear()  # After an error or Ctrl-C the others stop too.
 
-    with single_threaded_blas() as allowed, ThreadPoolExecutor(allowed) as pool:
-        return list(pool.map(run, items))
+    with single_threaded_blas() as allowed:
+        helping = [_helpers(os.getpid()).submit(work) for _ in range(min(allowed, len(items)) - 1)]
+        try:
+            work()  # The caller takes part, so busy helpers can delay nothing.
+        finally:
+            for helper in helping:
+                if not helper.cancel():
+                    helper.result()
+    return [values[position] for position in range(len(items))]
+
+
+def _drained(waiting: deque[Item]) -> Iterator[Item]:
+    with suppress(IndexError):
+        while True:
+            yield waiting.popleft()

@@ -13,8 +13,10 @@ REFERENCE = ("primal", "dual", "subgradient", "smo")
 
 #: Name: (module, function). `auto` and `exact` start with the fast solver, and `escalation` carries on from there.
 SOLVERS = {
-    "auto": ("smo", "solve"),
-    "exact": ("smo", "solve"),
+    "auto": ("fast", "solve"),
+    "exact": ("fast", "solve"),
+    "working-set": ("fast", "solve_working_set"),
+    "interior-point": ("fast", "solve_interior"),
     **{name: (name, "solve") for name in REFERENCE},
 }
 

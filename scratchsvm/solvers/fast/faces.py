@@ -1,0 +1,69 @@
+"""Newton steps on the faces of a box, many from one Cholesky factor (proofs/fast-solvers.md, eq:bordered)."""
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from scratchsvm.arrays import Index, Mask, Matrix, Vector
+
+#: Below this size a new factor is quicker than the bookkeeping that would save it.
+BORDER_FROM = 250
+#: Holding more than this share of a factor's variables costs more than factoring the rest.
+BORDER_SHARE = 0.25
+
+_ROUTINES = {
+    np.dtype(np.float32): (lapack.spotrf, blas.strsv, blas.strsm),
+    np.dtype(np.float64): (lapack.dpotrf, blas.dtrsv, blas.dtrsm),
+}
+
+
+class Factor:
+    """L L' = H on the variables of `inside`. The rows of `border` are L^-1 times the constraints' normals."""
+
+    def __init__(self, H: Matrix, sums: Matrix, inside: Mask) -> None:
+        potrf, self._trsv, self._trsm = _ROUTINES[H.dtype]
+        self.inside, self.index, self.groups = inside, inside.nonzero()[0], len(sums)
+        part = H.copy() if len(self.index) == len(H) else H.take(self.index, 0).take(self.index, 1)
+        self.L, failed = potrf(part.T, 1, 0, 1)  # The transpose is in LAPACK's order, so nothing is copied.
+        if failed:
+            raise np.linalg.LinAlgError
+        self.border = sums.take(self.index, 1)
+        for normal in self.border:
+            normal[:] = self._trsv(self.L, normal, lower=1)
+        self.place: Index | None = None  # Of each variable's row in `border`, or -1.
+
+    def serves(self, free: Mask) -> bool:
+        """Whether to reach this face by holding some variables, rather than by a new factor."""
+        size = len(self.index)
+        enough = size >= BORDER_FROM and np.count_nonzero(free) >= (1 - BORDER_SHARE) * size
+        return bool(enough and not (free > self.inside).any())
+
+    def step(self, gradient: Vector, totals: Vector, free: Mask) -> tuple[Vector, Vector]:
+        """Return the best move of the free variables whose group sums are `totals`, and the sums' multipliers."""
+        L, normals = self.L, self.border[: self.groups]
+        pulled = self._trsv(L, gradient[self.index].astype(L.dtype, copy=False), lower=1)
+        held = () if free is self.inside else (~free[self.index]).nonzero()[0]
+        if len(held):
+            normals = self._with_held(np.asarray(held))
+        multipliers = (normals @ pulled).astype(float)
+        if len(normals):
+            multipliers[: self.groups] += totals
+            _, multipliers, failed = lapack.dposv(normals @ normals.T, multipliers)
+            if failed:
+                raise np.linalg.LinAlgError
+        push = multipliers.astype(L.dtype) @ normals - pulled
+        move = np.zeros(len(free))
+        move[self.index] = self._trsv(L, push, lower=1, trans=1)
+        if len(held):
+            move *= free
+        return move, -multipliers[: self.groups]
+
+    def _with_held(self, held: Index) -> Matrix:
+        if self.place is None:
+            self.place = np.full(len(self.index), -1)
+        new = held[self.place[held] < 0]
+        if len(new):
+            units = np.zeros((len(new), len(self.index)), self.L.dtype)
+            units[np.arange(len(new)), new] = 1
+            self.place[new] = len(self.border) + np.arange(len(new))
+            self.border = np.vstack([self.border, self._trsm(1, self.L, units.T, lower=1, overwrite_b=1).T])
+        return self.border[np.concatenate([np.arange(self.groups), self.place[held]])]

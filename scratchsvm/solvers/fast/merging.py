@@ -1,0 +1,79 @@
+"""Equal rows with equal targets act as one row of their joint weight (proofs/fast-solvers.md, eq:merge)."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from scratchsvm.arrays import Index, Vector, is_sparse
+from scratchsvm.program import Program
+
+
+class Merged:
+    """`program` is `original` without repeats, which would make every block that holds two of them singular."""
+
+    def __init__(self, original: Program) -> None:
+        self.original = self.program = original
+        self.term = np.arange(len(original))  # Where each original term went.
+        first = _first_twin(original)
+        kept = first == np.arange(len(first))
+        if kept.all():
+            return
+        position = kept.cumsum() - 1
+        terms = kept[original.row]
+        sides = len(original) // len(first)
+        self.term = (position[first] + kept.sum() * np.arange(sides)[:, None]).ravel()
+        self.program = replace(
+            original,
+            origin=original.origin[kept],
+            row=position[original.row[terms]],
+            y=original.y[terms],
+            z=original.z[terms],
+            weight=np.bincount(self.term, original.weight),
+        )
+
+    def gather(self, alpha: Vector) -> Vector:
+        return np.bincount(self.term, alpha).astype(float)
+
+    def spread(self, alpha: Vector) -> Vector:
+        """Share each multiplier among its twins, filling them in turn so that at most one is left free."""
+        original, merged = self.original, self.program
+        if merged is original:
+            return alpha
+        if original.squared:
+            return alpha[self.term] * original.weight / merged.weight[self.term]
+        shared = np.where((alpha == merged.cap)[self.term], original.cap, 0.0)
+        left = np.where(alpha < merged.cap, alpha, 0.0)
+        waiting = left[self.term].nonzero()[0]
+        for twin, term, cap in zip(
+            waiting.tolist(), self.term[waiting].tolist(), original.cap[waiting].tolist(), strict=True
+        ):
+            shared[twin] = share = min(left[term], cap)
+            left[term] -= share
+        return shared
+
+
+def _first_twin(program: Program) -> Index:
+    """Return, for each row, an earlier row that equals it, or itself. Missing a twin costs only time."""
+    count = len(program.origin)
+    first = np.arange(count)
+    if program.kernel.supplied:
+        return first
+    X, y, z = program.X, program.y[:count], program.z[:count]
+    # Sorting by one projection puts equal rows next to each other; they are then compared in full.
+    direction = np.sin(np.arange(1.0, X.shape[1] + 1) ** 2)
+    key = X @ direction if is_sparse(X) else np.einsum("ij,j->i", X, direction)
+    key += (y + np.pi * z) * np.abs(key).max() / (1 + np.abs(z).max())
+    order = key.argsort()
+    starts = np.append(True, np.diff(key[order]) != 0)
+    if starts.all():
+        return first
+    first[order] = np.minimum.reduceat(order, starts.nonzero()[0])[starts.cumsum() - 1]
+    later = (first != np.arange(count)).nonzero()[0]
+    twin = first[later]
+    differ = (
+        (np.asarray((X[later] != X[twin]).sum(axis=1)).ravel() > 0)
+        | (y[later] != y[twin])
+        | (z[later] != z[twin])
+    )
+    first[later[differ]] = later[differ]
+    return first

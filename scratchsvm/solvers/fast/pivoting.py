@@ -1,0 +1,102 @@
+"""One round's small problem, solved by block pivoting (proofs/fast-solvers.md, eq:round and eq:pivot-rule).
+
+    minimise  gradient.d + 1/2 d' (H + diag(damping)) d   subject to  low <= d <= high,  sums d = totals
+
+Guess which variables end at a bound, take the Newton step in the others, and correct every wrong guess at
+once. That can cycle, the less the more damping there is, so the caller damps more after a failure.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from scratchsvm.arrays import Mask, Matrix, Vector
+from scratchsvm.solvers.fast.faces import Factor
+
+#: Pivoting that settles at all nearly always does so within this many guesses.
+MAX_PIVOTS = 14
+#: A move within this many rounding units of a bound, relative to the largest move, has reached it.
+SNAP = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Round:
+    H: Matrix  # In float32 or float64; the arithmetic follows it.
+    gradient: Vector
+    low: Vector
+    high: Vector
+    sums: Matrix  # One row for each group, with ones at its members.
+    totals: Vector
+
+
+@dataclass(frozen=True, eq=False)
+class Answer:
+    move: Vector  # Equal to `low` or `high` wherever it reaches them.
+    multipliers: Vector
+    pivots: int
+
+
+def pivot(problem: Round, damping: Vector, resting: Mask) -> Answer | None:
+    """Solve the round, first guessing that just the `resting` variables stay at their bounds."""
+    diagonal = problem.H.reshape(-1)[:: len(damping) + 1]
+    undamped = diagonal.copy()
+    diagonal += damping
+    try:
+        return _settle(problem, damping, resting)
+    except np.linalg.LinAlgError:  # An indefinite kernel, or rounding that outweighs the damping.
+        return None
+    finally:
+        diagonal[:] = undamped
+
+
+def _settle(problem: Round, damping: Vector, resting: Mask) -> Answer | None:
+    H, low, high, sums = problem.H, problem.low, problem.high, problem.sums
+    snap = SNAP * float(np.finfo(H.dtype).eps)
+    at_low, at_high = resting & (low == 0), resting & (high == 0)
+    factor = Factor(H, sums, np.ones(len(low), dtype=bool))
+    move, gradient = np.zeros(len(low)), problem.gradient
+    for pivots in range(1, MAX_PIVOTS + 1):
+        free = ~(at_low | at_high)
+        for members in sums[sums @ free == 0]:
+            _release_one(problem, members > 0, move - gradient / damping, at_low, at_high)
+            free = ~(at_low | at_high)
+        move = np.where(at_low, low, np.where(at_high, high, 0.0))
+        multipliers = problem.totals
+        if free.any():
+            if (pivots > 1 or resting.any()) and not factor.serves(free):
+                factor = Factor(H, sums, free)
+            start = problem.gradient + H @ move.astype(H.dtype, copy=False)
+            step, multipliers = factor.step(start, problem.totals - sums @ move, free)
+            move += step
+        gradient = problem.gradient + H @ move.astype(H.dtype, copy=False) + multipliers @ sums
+
+        size = snap * np.abs(move).max()
+        slack = np.abs(gradient[free]).max(initial=0)  # What ought to be zero shows how large rounding is.
+        below, above = move < low - size, move > high + size
+        rising, falling = at_low & (gradient < -slack), at_high & (gradient > slack)
+        if not (below | above | rising | falling).any():
+            if H.dtype == float and free.any():
+                # The same factor takes out most of what damping and rounding have left.
+                step, more = factor.step(gradient - damping * move, problem.totals - sums @ move, free)
+                if ((low - size <= move + step) & (move + step <= high + size)).all():
+                    move, multipliers = move + step, multipliers + more
+            near = np.minimum(size, snap * (high - low))
+            move = np.where(move <= low + near, low, np.where(move >= high - near, high, move))
+            return Answer(move, multipliers, pivots) if np.isfinite(move).all() else None
+        at_low, at_high = (at_low ^ rising) | below, (at_high ^ falling) | above
+    return None
+
+
+def _release_one(problem: Round, members: Mask, wish: Vector, at_low: Mask, at_high: Mask) -> None:
+    """Guess anew for a group with no free variable, whose sum no step could meet: shift its wishes until it is."""
+    wish, total = wish[members], float(problem.totals[problem.sums[:, members.argmax()].argmax()])
+    far = 2 * np.abs(wish).sum() + abs(total)
+    low, high = np.maximum(problem.low[members], -far), np.minimum(problem.high[members], far)
+    kinks = np.concatenate([low - wish, high - wish])
+    order = kinks.argsort()
+    rise = np.where(order < len(wish), 1, -1).cumsum()[:-1] * np.diff(kinks[order])
+    wish = wish + np.interp(total, low.sum() + np.append(0, rise.cumsum()), kinks[order])
+    under, over = wish <= low, wish >= high
+    nearest = np.maximum(low - wish, wish - high).argmin()
+    under[nearest] = over[nearest] = False
+    at_low[members], at_high[members] = under, over & ~under
