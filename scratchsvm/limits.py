@@ -41,3 +41,6 @@ MAX_INTERIOR_FEATURES = 5_000
 
 #: Standard output of a conformance subject for one case. The longest honest reply is under a tenth of this.
 MAX_REPLY_BYTES = 2_000_000
+
+#: Numbers in a saved model. At some 20 bytes each, more would pass MAX_FILE_BYTES and not load again.
+MAX_SAVED_NUMBERS = 30_000_000

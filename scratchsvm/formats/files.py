@@ -34,9 +34,10 @@ def quote(value: object) -> str:
 
 
 def listing(values: Iterable[object], most: int = 12) -> str:
-    """Return the first few values, quoted, and how many more there are."""
+    """Return the first few values, words in quotes, and how many more there are."""
     items = list(values)
-    return ", ".join(map(quote, items[:most])) + f" and {len(items) - most} more" * (len(items) > most)
+    shown = (quote(item) if isinstance(item, str) else str(item) for item in items[:most])
+    return ", ".join(shown) + f" and {len(items) - most} more" * (len(items) > most)
 
 
 def read_bytes(path: PathLike) -> bytes:

@@ -2,7 +2,6 @@
 
 import difflib
 import json
-import math
 from collections.abc import Collection, Mapping
 from itertools import chain
 from typing import Any
@@ -10,26 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from scratchsvm.arrays import dense, is_sparse
+from scratchsvm.arrays import jsonable
 from scratchsvm.errors import InputError
 from scratchsvm.formats.files import quote
 
 _NON_FINITE = ("inf", "-inf", "nan")
 _SHAPES = ("a number", "a list of numbers", "a list of rows of numbers")
-
-
-def jsonable(value: Any) -> Any:
-    """Return the value with arrays as lists and non-finite numbers as strings."""
-    if is_sparse(value):
-        value = dense(value)
-    if isinstance(value, np.ndarray | np.generic):
-        plain = value.dtype.kind in "biuU" or (value.dtype.kind == "f" and np.isfinite(value).all())
-        return value.tolist() if plain else jsonable(value.tolist())
-    if isinstance(value, Mapping):
-        return {str(key): jsonable(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [jsonable(item) for item in value]
-    return str(value) if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def dumps(value: Any) -> str:

@@ -1,6 +1,5 @@
 """Problem and claim files: one JSON object, described by problem.schema.json beside this module."""
 
-from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from scratchsvm.arrays import Matrix
+from scratchsvm.arrays import Matrix, jsonable
 from scratchsvm.errors import InputError
 from scratchsvm.formats.files import PathLike, parse_json, quote, read_text, write_atomically
 from scratchsvm.formats.json_values import (
@@ -18,7 +17,6 @@ from scratchsvm.formats.json_values import (
     as_number,
     as_object,
     dumps_document,
-    jsonable,
 )
 from scratchsvm.kernels import Custom
 from scratchsvm.problem import Problem

@@ -1,0 +1,3 @@
+from scratchsvm.cli.main import main
+
+main()
