@@ -277,10 +277,12 @@ class Custom(_Supplied):
         return {}
 
     def block(self, A: Rows, B: Rows) -> Matrix:
-        wanted = (len(A), len(B))
+        return self.matrix(A.data[A.index], B.data[B.index], (len(A), len(B)))
+
+    def matrix(self, X: Data, Z: Data, wanted: tuple[int, int]) -> Matrix:
         advice = f"A kernel function takes two sets of rows and returns their matrix, here of shape {wanted}"
         try:
-            values = self.function(A.data[A.index], B.data[B.index], **self.arguments)
+            values = self.function(X, Z, **self.arguments)
             block = np.array(dense(values), dtype=float)
         except (ValueError, TypeError) as error:
             raise InputError(f"The kernel {self} failed: {error}. {advice}.") from error

@@ -79,7 +79,9 @@ class Model:
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Return labels (a tied vote goes to the first class), values, or +1 for inliers and -1 for outliers."""
-        values = self.pairwise(self.rows(X))
+        return self.decide(self.pairwise(self.rows(X)))
+
+    def decide(self, values: Matrix) -> NDArray[Any]:
         if self.task == "classification":
             return np.asarray(self.classes[multiclass.votes(values, len(self.classes)).argmax(axis=1)])
         return values[:, 0] if self.task == "regression" else np.where(values[:, 0] >= 0, 1, -1)

@@ -4,6 +4,7 @@ The decision value of the pair (i, j), i < j, is positive for j: the larger labe
 """
 
 from collections.abc import Sequence
+from functools import cache
 from itertools import combinations
 
 import numpy as np
@@ -15,9 +16,15 @@ def pairs(classes: int) -> list[tuple[int, int]]:
     return list(combinations(range(classes), 2))
 
 
+@cache
+def sides(classes: int) -> Index:
+    """Return the pairs as two rows: their first classes and their second."""
+    return np.array(pairs(classes)).T
+
+
 def votes(decisions: Matrix, classes: int) -> Index:
     """Count each class's wins. As in LIBSVM, a value of exactly zero goes to the pair's second class."""
-    first, second = np.triu_indices(classes, 1)
+    first, second = sides(classes)
     winners = np.where(decisions >= 0, second, first) + classes * np.arange(len(decisions))[:, None]
     return np.bincount(winners.ravel(), minlength=classes * len(decisions)).reshape(-1, classes)
 
@@ -44,6 +51,6 @@ def unpack(table: Matrix, counts: Index, pair: tuple[int, int]) -> tuple[Index, 
 
 def combine(by_class: Sequence[Matrix]) -> Matrix:
     """Turn each class's sums, K(Z, its vectors) @ table.T, into one column for each pair."""
-    first, second = np.triu_indices(len(by_class), 1)
+    first, second = sides(len(by_class))
     sums = np.stack(by_class, axis=1)
     return np.asarray(sums[:, first, second - 1] + sums[:, second, first])

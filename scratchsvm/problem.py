@@ -58,6 +58,7 @@ class Problem:
         #: The sorted labels that have any weight, and each row's position among them (-1 for the others).
         self.classes: NDArray[Any] = np.array([])
         self.label: Index = np.zeros(count, dtype=np.intp)
+        self.class_weight: Vector = np.array([])
         #: Labels, targets, or ones for one-class.
         self.y: NDArray[Any] = np.ones(count)
         if not self.weight.any():
@@ -114,9 +115,10 @@ class Problem:
 
     def _read_classes(self, y: Any, class_weight: Mapping[Any, float] | str | None) -> None:
         self.y, classes, index = validation.labels(y, self.n_samples)
-        self.weight = self.sample_weight * _class_factors(class_weight, classes, index, self.weight)[index]
+        factors = _class_factors(class_weight, classes, index, self.weight)
+        self.weight = self.sample_weight * factors[index]
         present = np.bincount(index, self.weight) > 0
-        self.classes = classes[present]
+        self.classes, self.class_weight = classes[present], factors[present]
         self.label = np.where(present, np.cumsum(present) - 1, -1)[index]
         if len(self.classes) < 2:
             raise InputError(

@@ -143,7 +143,7 @@ class Result:
         if self.problem.task == "one-class":
             return np.asarray(np.where(predicted > 0, bounds.lower >= 0, bounds.upper < 0))
         count = len(self.problem.classes)
-        first, second = (np.eye(count)[side] for side in np.triu_indices(count, 1))
+        first, second = (np.eye(count)[side] for side in multiclass.sides(count))
         lower, upper = (end.reshape(len(predicted), -1) for end in (bounds.lower, bounds.upper))
         # A tie goes to the first class, which the fractions express.
         sure = (upper < 0) @ first + (lower >= 0) @ second - np.arange(count) / count
