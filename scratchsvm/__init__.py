@@ -8,6 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from scratchsvm.errors import DeclinedError, InputError
+    from scratchsvm.estimators.classifiers import SVC, NuSVC
+    from scratchsvm.estimators.outliers import OneClassSVM
+    from scratchsvm.estimators.regressors import SVR, NuSVR
     from scratchsvm.kernels import (
         RBF,
         Kernel,
@@ -27,6 +30,9 @@ __version__ = "0.1.0"
 
 _HOMES = {
     "errors": ["DeclinedError", "InputError"],
+    "estimators.classifiers": ["SVC", "NuSVC"],
+    "estimators.outliers": ["OneClassSVM"],
+    "estimators.regressors": ["SVR", "NuSVR"],
     "kernels": [
         "RBF",
         "Kernel",
@@ -45,12 +51,17 @@ _HOMES = {
 
 __all__ = [
     "RBF",
+    "SVC",
+    "SVR",
     "Certificate",
     "DeclinedError",
     "InputError",
     "Kernel",
     "Laplacian",
     "Linear",
+    "NuSVC",
+    "NuSVR",
+    "OneClassSVM",
     "Polynomial",
     "Precomputed",
     "Problem",
