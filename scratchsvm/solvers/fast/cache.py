@@ -1,5 +1,6 @@
 """Rows of the kernel matrix, computed in batches and kept while there is room."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,24 +13,32 @@ from scratchsvm.points import Points
 
 #: With at most this many coordinates, computing a value afresh is quicker than finding it in a long row.
 CHEAP_COORDINATES = 100
+#: Values further apart than this in a row are fetched one by one; closer ones, by reading the whole row.
+SCATTERED = 8
 
 
 class RowCache:
     """The matrix k(points, points) in one precision. The row that was used longest ago makes way."""
 
     def __init__(self, kernel: Kernel, points: Any, dtype: type, room: float) -> None:
-        self.kernel, self.dtype, self.evaluations = kernel, np.dtype(dtype), 0
+        self.kernel, self.evaluations = kernel, 0
+        self.dtype: np.dtype[Any] = np.dtype(dtype)
         self.points = points.astype(dtype) if isinstance(points, Points) else points
-        count = len(points)
         self.cheap = isinstance(points, Points) and points.cheaper_than(CHEAP_COORDINATES)
-        #: A narrow linear kernel is applied through w, and needs no rows.
-        self.explicit = self.cheap and isinstance(kernel, Linear)
-        capacity = 0 if self.explicit else int(np.clip(room / (count * self.dtype.itemsize), 1, count))
-        self.table: Matrix = np.empty((capacity, count), dtype)  # Memory is taken only as rows are written.
-        self.slot = np.full(count, -1)
-        self.owner = np.full(capacity, -1)
-        self.used = np.arange(-capacity, 0)
-        self.clock = 0
+        self.explicit = isinstance(kernel, Linear)  # It is applied through w, and needs no rows.
+        self.clear(room)
+
+    def clear(self, room: float) -> None:
+        """Forget every row, and from now on hold no more than `room` bytes, or one row."""
+        count = len(self.points)
+        capacity = 0 if self.explicit else min(max(int(room / (count * self.dtype.itemsize)), 1), count)
+        self.table: Matrix = np.empty((capacity, count), self.dtype)  # Memory is taken as rows are written.
+        self.slot, self.owner = np.full(count, -1), np.full(capacity, -1)
+        self.used, self.clock = np.arange(-capacity, 0), 0
+
+    @cached_property
+    def diagonal(self) -> Vector:
+        return self.kernel.diagonal(self.points)
 
     @property
     def nbytes(self) -> int:
@@ -52,22 +61,17 @@ class RowCache:
                 axpy(self.table[slot], total, len(total), factor)  # No copy of the rows is made.
         return total.astype(float, copy=False)
 
-    def block(self, rows: Index, columns: Index) -> Matrix:
-        """Return K[rows][:, columns], and keep nothing new."""
-        block = np.empty((len(rows), len(columns)), self.dtype)
+    def block(self, rows: Index) -> Matrix:
+        """Return K[rows][:, rows], and keep nothing new."""
+        block = np.empty((len(rows), len(rows)), self.dtype)
         slots = self.slot[rows]
-        held = slots >= 0 if not self.cheap or len(self.slot) < 4 * len(columns) else slots < -1
+        look_up = not self.cheap or len(self.slot) < SCATTERED * len(rows)
+        held = (slots >= 0) & look_up
         found, missing = held.nonzero()[0], (~held).nonzero()[0]
-        step = max(TILE // len(columns), 1)
-        for start in range(0, len(found), step):
-            part = found[start : start + step]
-            if len(self.slot) < 12 * len(columns):
-                block[part] = self.table[slots[part]].take(columns, 1)
-            else:
-                block[part] = self.table.take(slots[part, None] * len(self.slot) + columns)
+        gather(self.table, slots[found], rows, block, found)
         if len(missing):
-            fill(self.kernel, self.points[rows[missing]], self.points[columns], block, missing)
-            self.evaluations += len(missing) * len(columns)
+            fill(self.kernel, self.points[rows[missing]], self.points[rows], block, missing)
+            self.evaluations += len(missing) * len(rows)
         return block
 
     def _load(self, rows: Index) -> Index:
@@ -84,6 +88,19 @@ class RowCache:
         self.slot[new], self.owner[vacated], self.used[vacated] = vacated, new, self.clock
         self.evaluations += len(new) * len(self.slot)
         return self.slot[rows]
+
+
+def gather(table: Matrix, rows: Index, columns: Index, out: Matrix, places: Index) -> None:
+    """Write table[rows][:, columns] into out[places], in pieces that stay in the processor's cache."""
+    width = table.shape[1]
+    scattered = width > SCATTERED * len(columns)
+    step = max(TILE // (len(columns) if scattered else width), 1)
+    for start in range(0, len(rows), step):
+        part = rows[start : start + step]
+        piece = (
+            table.take(part[:, None] * width + columns) if scattered else table.take(part, 0).take(columns, 1)
+        )
+        out[places[start : start + step]] = piece
 
 
 def product(kernel: Kernel, at: Any, vectors: Any, coef: Vector) -> Vector:

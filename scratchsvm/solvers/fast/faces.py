@@ -4,6 +4,7 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from scratchsvm.arrays import Index, Mask, Matrix, Vector
+from scratchsvm.solvers.fast.cache import gather
 
 #: Below this size a new factor is quicker than the bookkeeping that would save it.
 BORDER_FROM = 250
@@ -22,11 +23,18 @@ class Factor:
     def __init__(self, H: Matrix, sums: Matrix, inside: Mask) -> None:
         potrf, self._trsv, self._trsm = _ROUTINES[H.dtype]
         self.inside, self.index, self.groups = inside, inside.nonzero()[0], len(sums)
-        part = H.copy() if len(self.index) == len(H) else H.take(self.index, 0).take(self.index, 1)
+        size = len(self.index)
+        if size < BORDER_FROM:
+            part = H.take(self.index, 0).take(self.index, 1)
+        elif size == len(H):
+            part = H.copy()
+        else:
+            part = np.empty((size, size), H.dtype)
+            gather(H, self.index, self.index, part, np.arange(size))
         self.L, failed = potrf(part.T, 1, 0, 1)  # The transpose is in LAPACK's order, so nothing is copied.
         if failed:
             raise np.linalg.LinAlgError
-        self.border = sums.take(self.index, 1)
+        self.border = sums.take(self.index, 1).astype(H.dtype, copy=False)
         for normal in self.border:
             normal[:] = self._trsv(self.L, normal, lower=1)
         self.place: Index | None = None  # Of each variable's row in `border`, or -1.
@@ -34,7 +42,8 @@ class Factor:
     def serves(self, free: Mask) -> bool:
         """Whether to reach this face by holding some variables, rather than by a new factor."""
         size = len(self.index)
-        enough = size >= BORDER_FROM and np.count_nonzero(free) >= (1 - BORDER_SHARE) * size
+        count = np.count_nonzero(free)
+        enough = count == size or (size >= BORDER_FROM and count >= (1 - BORDER_SHARE) * size)
         return bool(enough and not (free > self.inside).any())
 
     def step(self, gradient: Vector, totals: Vector, free: Mask) -> tuple[Vector, Vector]:

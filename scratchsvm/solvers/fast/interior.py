@@ -10,6 +10,7 @@ from scratchsvm.arrays import Matrix, Vector
 from scratchsvm.points import Points
 from scratchsvm.program import Program
 from scratchsvm.solvers.fast.progress import Progress
+from scratchsvm.solvers.fast.state import indicators
 
 #: At this relative gap the terms at their bounds stand out, and the working-set method can finish.
 GAP = 1e-10
@@ -26,7 +27,7 @@ class Design:
 
     def __init__(self, program: Program, points: Points) -> None:
         self.x, self.rest, self.row = points.coordinates, points.rest, program.row
-        self.sums = (program.group == np.arange(program.groups)[:, None]).astype(float)
+        self.sums = indicators(program)
         if self.rest is not None:
             self.rest = self.rest[:, np.unique(self.rest.indices)]
         self.width = self.x.shape[1] + (0 if self.rest is None else self.rest.shape[1])

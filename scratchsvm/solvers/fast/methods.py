@@ -127,6 +127,6 @@ def _run(
         cache = (memory and memory.recall(program)) or method.new_cache(rough=not interior)
         if memory:
             memory.program, memory.cache = program, cache
-        stop = method.solve(cache, close=interior)
+        stop = method.solve(cache)
     alpha = merged.spread(np.abs(method.beta))
     return Solution(alpha, steps=progress.steps, stop=stop, evaluations=progress.evaluations)

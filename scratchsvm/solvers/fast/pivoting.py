@@ -14,7 +14,11 @@ from scratchsvm.arrays import Mask, Matrix, Vector
 from scratchsvm.solvers.fast.faces import Factor
 
 #: Pivoting that settles at all nearly always does so within this many guesses.
-MAX_PIVOTS = 14
+MAX_PIVOTS = 20
+#: After so many guesses that were no better than an earlier one, no more variables leave their bounds.
+PATIENCE = 3
+#: A float64 answer is refined at most this many times, each of which costs little beside the factor.
+REFINEMENTS = 4
 #: A move within this many rounding units of a bound, relative to the largest move, has reached it.
 SNAP = 16
 
@@ -33,6 +37,7 @@ class Round:
 class Answer:
     move: Vector  # Equal to `low` or `high` wherever it reaches them.
     multipliers: Vector
+    gain: float  # How far the undamped objective falls.
     pivots: int
 
 
@@ -55,41 +60,61 @@ def _settle(problem: Round, damping: Vector, resting: Mask) -> Answer | None:
     at_low, at_high = resting & (low == 0), resting & (high == 0)
     factor = Factor(H, sums, np.ones(len(low), dtype=bool))
     move, gradient = np.zeros(len(low)), problem.gradient
+    fewest, setbacks = len(low) + 1, 0
     for pivots in range(1, MAX_PIVOTS + 1):
         free = ~(at_low | at_high)
-        for members in sums[sums @ free == 0]:
-            _release_one(problem, members > 0, move - gradient / damping, at_low, at_high)
-            free = ~(at_low | at_high)
-        move = np.where(at_low, low, np.where(at_high, high, 0.0))
-        multipliers = problem.totals
+        for g, members in enumerate(sums):
+            if not members @ free:
+                _guess_anew(problem, g, move - gradient / damping, at_low, at_high)
+                free = ~(at_low | at_high)
+        move, multipliers = np.where(at_low, low, np.where(at_high, high, 0.0)), np.zeros(len(sums))
         if free.any():
-            if (pivots > 1 or resting.any()) and not factor.serves(free):
+            if not factor.serves(free):
+                del factor  # So that two are never held at once.
                 factor = Factor(H, sums, free)
             start = problem.gradient + H @ move.astype(H.dtype, copy=False)
             step, multipliers = factor.step(start, problem.totals - sums @ move, free)
             move += step
-        gradient = problem.gradient + H @ move.astype(H.dtype, copy=False) + multipliers @ sums
+        gradient = _gradient(problem, move, multipliers)
 
         size = snap * np.abs(move).max()
-        slack = np.abs(gradient[free]).max(initial=0)  # What ought to be zero shows how large rounding is.
         below, above = move < low - size, move > high + size
-        rising, falling = at_low & (gradient < -slack), at_high & (gradient > slack)
-        if not (below | above | rising | falling).any():
-            if H.dtype == float and free.any():
-                # The same factor takes out most of what damping and rounding have left.
+        if setbacks < PATIENCE:
+            slack = np.abs(gradient * free).max()  # What ought to be zero shows how large rounding is.
+            below |= at_low & (gradient < -slack)
+            above |= at_high & (gradient > slack)
+        wrong = np.count_nonzero(below | above)
+        if wrong == 0:
+            for _ in range(REFINEMENTS if H.dtype == float and free.any() else 0):
+                # The same factor takes out what damping and rounding have left (eq:refinement).
                 step, more = factor.step(gradient - damping * move, problem.totals - sums @ move, free)
-                if ((low - size <= move + step) & (move + step <= high + size)).all():
-                    move, multipliers = move + step, multipliers + more
+                if not ((low - size <= move + step) & (move + step <= high + size)).all():
+                    break
+                move, multipliers = move + step, multipliers + more
+                gradient = _gradient(problem, move, multipliers)
+                if np.abs(step).max() < size**0.5 * np.abs(move).max() ** 0.5:
+                    break
+            gain = -move @ (problem.gradient + np.dot(multipliers, sums) + gradient - damping * move) / 2
+            if not np.isfinite(gain) or (setbacks >= PATIENCE and gain <= 0):
+                return None
             near = np.minimum(size, snap * (high - low))
             move = np.where(move <= low + near, low, np.where(move >= high - near, high, move))
-            return Answer(move, multipliers, pivots) if np.isfinite(move).all() else None
-        at_low, at_high = (at_low ^ rising) | below, (at_high ^ falling) | above
+            return Answer(move, multipliers, float(gain), pivots)
+        fewest, setbacks = min(fewest, wrong), setbacks + (wrong >= fewest)
+        at_low ^= below
+        at_high ^= above
     return None
 
 
-def _release_one(problem: Round, members: Mask, wish: Vector, at_low: Mask, at_high: Mask) -> None:
+def _gradient(problem: Round, move: Vector, multipliers: Vector) -> Vector:
+    product = problem.H @ move.astype(problem.H.dtype, copy=False)
+    return np.asarray(problem.gradient + product + np.dot(multipliers, problem.sums))
+
+
+def _guess_anew(problem: Round, g: int, wish: Vector, at_low: Mask, at_high: Mask) -> None:
     """Guess anew for a group with no free variable, whose sum no step could meet: shift its wishes until it is."""
-    wish, total = wish[members], float(problem.totals[problem.sums[:, members.argmax()].argmax()])
+    members, total = problem.sums[g] > 0, problem.totals[g]
+    wish = wish[members]
     far = 2 * np.abs(wish).sum() + abs(total)
     low, high = np.maximum(problem.low[members], -far), np.minimum(problem.high[members], far)
     kinks = np.concatenate([low - wish, high - wish])

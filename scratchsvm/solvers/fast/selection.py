@@ -1,4 +1,4 @@
-"""Which terms a round works on (proofs/fast-solvers.md, "Choosing the working set")."""
+"""Which terms a round works on (proofs/fast-solvers.md, "Choosing the terms")."""
 
 from collections.abc import Callable
 
@@ -9,34 +9,44 @@ from scratchsvm.arrays import Index, Mask, Vector
 #: A round lets this many terms leave their bounds; more would cost more a term in the factorisations.
 ENTERING = 200
 #: Up to this many free terms all take part in every round.
-ALWAYS_WHOLE = 250
+FEW_FREE = 250
 #: The share of a partial round that is drawn from one neighbourhood.
 LOCAL_SHARE = 0.7
-#: A whole round's cost grows about as this power of its size: between gathering and factoring.
+#: A round's cost grows about as this power of its size: between gathering a block and factoring it.
 COST_POWER = 2.5
-SKI = 0.5
+#: A large round is taken once the small ones before it have cost this share of its price.
+RENT = 0.5
 
 
 class Selector:
-    """Alternates cheap partial rounds with whole ones, which hold every free term and converge at once."""
+    """Alternates cheap rounds on some of the free terms with dear ones on all of them, which converge at once."""
 
     def __init__(self, largest: int, nearness: Callable[[int, Index], Vector]) -> None:
-        self.largest, self.nearness = largest, nearness
+        self.largest = max(largest, FEW_FREE + ENTERING)  # The most terms whose block fits in memory.
+        self.nearness = nearness
         self.random = np.random.default_rng(0)
-        self.spent = 0.0  # Partial rounds since the last whole one.
+        self.spent = 0.0  # Small rounds since the last large one.
+
+    def due(self, free: int) -> bool:
+        """Whether the next round is as large as the free terms and the memory allow."""
+        price = (min(free, self.largest) / (FEW_FREE + ENTERING)) ** COST_POWER
+        return free <= FEW_FREE or self.spent > RENT * price
 
     def choose(self, violation: Vector, free: Mask) -> tuple[Index, bool]:
         """Return the terms, and whether all the free ones are among them."""
         inside, outside = free.nonzero()[0], ((violation > 0) > free).nonzero()[0]
-        size = ALWAYS_WHOLE + ENTERING
-        # Buy a whole round once the partial ones have cost a like amount: neither can then waste much.
-        due = self.spent > SKI * (len(inside) / size) ** COST_POWER and len(inside) < self.largest
-        if due or len(inside) <= ALWAYS_WHOLE:
-            entering = min(max(ENTERING, len(inside) // 2), max(self.largest - len(inside), 1))
+        size = FEW_FREE + ENTERING
+        if not self.due(len(inside)):
+            self.spent += len(outside) < len(
+                inside
+            )  # Before that, the free terms are not yet the right ones.
+        elif len(inside) < self.largest:
+            entering = min(max(ENTERING, len(inside) // 2), self.largest - len(inside))
             self.spent = 0.0 if len(outside) > len(inside) // 8 else np.inf
-            return np.concatenate([inside, self._draw(outside, violation, entering)]), True
-        self.spent += len(outside) < len(inside)
-        pool = np.concatenate([inside, self._draw(outside, violation, max(ENTERING, len(inside)))])
+            return np.append(inside, self._draw(outside, violation, entering)), True
+        else:
+            self.spent, size = 0.0, self.largest
+        pool = np.append(inside, self._draw(outside, violation, max(ENTERING, len(inside))))
         if len(pool) <= size:
             return pool, True
         # Neighbours in feature space can trade multipliers at little cost, so they must move together.

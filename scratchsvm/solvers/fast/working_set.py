@@ -9,26 +9,33 @@ from scratchsvm.arrays import Index, Vector
 from scratchsvm.program import Program
 from scratchsvm.solution import Stop
 from scratchsvm.solvers.fast.cache import RowCache, product
-from scratchsvm.solvers.fast.descent import Descent
+from scratchsvm.solvers.fast.descent import COPIES, Descent
 from scratchsvm.solvers.fast.progress import Progress
+from scratchsvm.solvers.fast.state import State
 
-#: Float32 hands over at this violation, relative to a typical residual: few terms change sides after it.
-HANDOVER = 0.1
+#: At this violation, relative to a typical residual, few terms still change sides; at the second, next to none.
+CLOSE, VERY_CLOSE = 0.1, 1e-3
 #: Up to this many terms, float64 throughout is quicker than changing over.
 SMALL = 300
 #: Kernel values and multipliers within this factor of 1 can be multiplied in float32 without overflow.
 RANGE = 1e10
 #: A violation of this many rounding units of the sums that make up a gradient cannot be told from zero.
 NOISE = 8
+#: Where no round can hold all free terms, each digit is dear, and this relative gap is enough.
+GAP = 2e-10
 #: The terms near their margins are chosen anew at most this many times.
 PASSES = 30
-ROW_SHARE = 0.6
+#: The share of the memory for kernel rows; the rest is for a round's matrices.
+ROW_SHARE = 0.65
 
 
 class WorkingSet:
+    """Improves `beta`, a feasible point, in place, with `room` bytes for kernel values."""
+
+    whole: Descent  # Over all terms.
+
     def __init__(self, program: Program, points: Any, beta: Vector, room: float, progress: Progress) -> None:
         self.program, self.points, self.beta, self.room, self.progress = program, points, beta, room, progress
-        self.everything = np.arange(len(program))
         self.lengths = np.sqrt(np.abs(program.kernel.diagonal(points)))[program.row]
         self.asked = float(np.ptp(program.t) / 2 if program.groups else np.abs(program.t).max())
 
@@ -36,132 +43,133 @@ class WorkingSet:
         """Return an empty cache over all rows: in float32 if that is allowed, and safe, and worth it."""
         sizes = np.array([self.lengths.max() ** 2, self.asked or 1.0, min(self.program.cap.min(), 1.0)])
         rough = rough and len(self.program) > SMALL and bool(((sizes > 1 / RANGE) & (sizes < RANGE)).all())
-        return RowCache(
-            self.program.kernel, self.points, np.float32 if rough else np.float64, self.room * ROW_SHARE
-        )
+        dtype = np.float32 if rough else np.float64
+        return RowCache(self.program.kernel, self.points, dtype, self.room * ROW_SHARE)
 
-    def solve(self, cache: RowCache, *, close: bool) -> Stop:
-        """Improve `beta` in place. `close` says that it is nearly optimal already."""
-        gradient = self._gradient(cache)
-        whole = Descent(
-            self.program, self.everything, self.program.row, cache, self.beta, gradient, self.room / 2
-        )
-        self.whole = whole
-        if close:
-            whole.selector.spent = np.inf
-        if cache.dtype == float:
-            return self._finish(whole)
-        self._run(
-            whole,
-            lambda: whole.floored or whole.worst <= max(HANDOVER * self._unit(whole), self._noise(whole)),
-        )
-        return self.polish(whole)
-
-    def polish(self, whole: Descent) -> Stop:
-        """Solve for the terms near their margins in float64, until all the others are clearly on their sides."""
+    def solve(self, cache: RowCache) -> Stop:
         program = self.program
-        near = np.zeros(len(program), dtype=bool)
-        p, q = program.kernel.error(self.points)
-        roughness = (p + q)[program.row] + 1e-300
-        doubt = np.zeros(len(program))
+        gradient = self._scores(cache, self.beta) - program.t + program.ridge * self.beta
+        state = State(program, np.arange(len(program)), self.beta, gradient, np.zeros(program.groups))
+        self.whole = Descent(state, cache, program.row, self.room * (1 - ROW_SHARE))
+        if cache.dtype == float:
+            return self._finish(self.whole)
+        self._run(self.whole, self._rough_enough)
+        return self._polish()
+
+    def _rough_enough(self, descent: Descent) -> bool:
+        state = descent.state
+        due = descent.selector.due(int(np.count_nonzero(state.free)))
+        wanted = (CLOSE if due else VERY_CLOSE) * self._unit()
+        return descent.floored or state.worst <= max(wanted, self._noise(descent))
+
+    def _polish(self) -> Stop:
+        """Solve for the terms near their margins in float64, until all the others are clearly on their sides."""
+        whole = self.whole.state
+        near, doubt = np.zeros(len(self.beta), dtype=bool), np.zeros(len(self.beta))
+        roughness = np.add(*self.program.kernel.error(self.points))[self.program.row] + 1e-300
         for _ in range(PASSES):
             if self.progress.exhausted:
                 return "budget"
             near |= whole.free | (whole.violation > 0) | (np.abs(whole.residual) <= whole.worst + 2 * doubt)
             near[whole.pairs] = True
             terms = near.nonzero()[0]
-            part = self._restricted(terms, whole)
-            doubt = np.maximum(
-                doubt,
-                4 * roughness * (np.abs(part.gradient - whole.gradient[terms]) / roughness[terms]).max(),
-            )
-            before = self.beta.copy()
+            part = self._restricted(terms)
+            # How far float32 has strayed at these terms is the guide to how far it has at the others.
+            strayed = np.abs(part.state.gradient - whole.gradient[terms]) / roughness[terms]
+            doubt = np.maximum(doubt, 4 * strayed.max() * roughness)
             stop = self._finish(part)
             if near.all():
                 return stop
-            whole.gradient += self._scores(whole.cache, self.beta - before)
-            whole.gradient[terms], whole.multipliers = part.gradient, part.multipliers
+            whole.gradient, whole.intercepts = self._gradient(part), part.state.intercepts
             whole.beta = self.beta.copy()
             whole.measure()
+            del part
             if near[(whole.violation > 0) | (np.abs(whole.residual) < doubt)].all():
                 return stop
         return "stalled"
 
-    def _restricted(self, terms: Index, whole: Descent) -> Descent:
-        """Pose the problem in these terms alone, with a gradient computed afresh."""
-        program = self.program
+    def _restricted(self, terms: Index) -> Descent:
+        """Pose the problem in these terms alone, with a gradient computed afresh in float64."""
+        program, whole = self.program, self.whole
         rows, row = np.unique(program.row[terms], return_inverse=True)
-        points = self.points[rows]
-        if whole.cache.nbytes + 8 * len(rows) ** 2 > self.room / 2:
-            whole.cache = RowCache(program.kernel, self.points, whole.cache.dtype.type, self.room / 16)
-        cache = RowCache(program.kernel, points, np.float64, self.room / 2 - whole.cache.nbytes)
+        free, points = whole.state.free[terms], self.points[rows]
+        # The rounds' matrices have first call on the memory, then the new rows, then the old.
+        wanted = 8 * COPIES * min(len(terms), 1.2 * free.sum() + SMALL) ** 2
+        if wanted + 8 * len(rows) ** 2 + whole.cache.nbytes > self.room:
+            whole.cache.clear(self.room / 20)
+        left = self.room - max(whole.cache.nbytes, self.room / 20)
+        rounds = max(min(wanted, 0.8 * left), left - 8 * len(rows) ** 2)
+        cache = RowCache(program.kernel, points, np.float64, left - rounds)
+
         coef = np.bincount(program.row, self.beta, len(self.points))
-        # The rows of free terms are wanted again by every round, so they go through the cache.
-        kept = np.unique(row[whole.free[terms]])
+        kept = np.unique(row[free])  # Their rows are wanted again by every round.
         scores = cache.product(kept, coef[rows[kept]])
         coef[rows[kept]] = 0
         support = coef.nonzero()[0]
         scores += product(program.kernel, points, self.points[support], coef[support])
-        self.progress.evaluations += 0 if cache.explicit else len(rows) * len(support)
+        cache.evaluations += 0 if cache.explicit else len(rows) * len(support)
         gradient = scores[row] - program.t[terms] + program.ridge[terms] * self.beta[terms]
-        part = Descent(program, terms, row, cache, self.beta, gradient, self.room / 2)
-        part.multipliers = whole.multipliers.copy()
-        part.measure()
-        if whole.worst <= HANDOVER * self._unit(whole):
-            part.selector.spent = np.inf
-        part.unit = self._unit(whole)
-        return part
+        return Descent(State(program, terms, self.beta, gradient, whole.state.intercepts), cache, row, rounds)
 
     def _finish(self, descent: Descent) -> Stop:
-        descent.leap_below = 2 * HANDOVER * max(self._unit(descent), getattr(descent, "unit", 0))
+        unit = self._unit()
+        descent.leap_below = CLOSE * unit
+        if descent.state.worst <= CLOSE * unit:
+            descent.selector.spent = np.inf
+        stop = self._run(descent, self._settled)
+        return "stalled" if stop == "converged" and self._noise(descent) > VERY_CLOSE * self._unit() else stop
 
-        def settled() -> bool:
-            missing = np.abs(descent.totals - descent.sums @ descent.beta).max(initial=0)
-            balanced = missing <= NOISE * descent.eps * np.abs(self.beta).sum()
-            return bool(descent.worst <= self._noise(descent) and balanced)
+    def _settled(self, descent: Descent) -> bool:
+        state = descent.state
+        if np.abs(state.missing).max(initial=0) > NOISE * np.finfo(float).eps * np.abs(self.beta).sum():
+            return False
+        if np.count_nonzero(state.free) >= descent.selector.largest:
+            whole = self.whole.state
+            objective = abs(whole.beta @ (whole.gradient - self.program.t)) / 2
+            reach = (
+                np.abs(state.beta).max()
+                if self.program.hard or self.program.squared
+                else state.high - state.low
+            )
+            if (state.violation * reach).sum() <= GAP * objective:
+                return True
+        return state.worst <= self._noise(descent)
 
-        stop = self._run(descent, settled)
-        return (
-            "stalled" if stop == "converged" and self._noise(descent) > 1e-3 * self._unit(descent) else stop
-        )
-
-    def _run(self, descent: Descent, content: Callable[[], bool]) -> Stop:
-        rounds = descent.rounds()
-        while not content():
-            if self.progress.exhausted:
-                return "budget"
-            if next(rounds, False) is False:
-                return "stalled"
-            self.beta[descent.terms] = descent.beta
-            self.progress.evaluations += descent.cache.evaluations
+    def _run(self, descent: Descent, content: Callable[[Descent], bool]) -> Stop:
+        progress, program = self.progress, self.program
+        while True:
+            progress.evaluations += descent.cache.evaluations
             descent.cache.evaluations = 0
-            self.progress.steps += 1
-            if self.progress.on_step:
-                self._show(descent)
-        return "converged"
-
-    def _show(self, descent: Descent) -> None:
-        program, whole = self.program, self.whole
-        scores = whole.gradient + program.t - program.ridge * whole.beta
-        if descent is not whole:
-            scores += self._scores(whole.cache, self.beta - whole.beta)
-            scores[descent.terms] = descent.gradient + (program.t - program.ridge * self.beta)[descent.terms]
-        self.progress.show(self.beta, scores)
+            if content(descent):
+                return "converged"
+            if progress.exhausted:
+                return "budget"
+            if descent.stalled or not descent.step():
+                return "stalled"
+            self.beta[descent.state.terms] = descent.state.beta
+            progress.steps += 1
+            if progress.on_step:
+                progress.show(self.beta, self._gradient(descent) + program.t - program.ridge * self.beta)
 
     def _scores(self, cache: RowCache, beta: Vector) -> Vector:
         coef = np.bincount(self.program.row, beta, len(self.points))
         support = coef.nonzero()[0]
         return cache.product(support, coef[support])[self.program.row]
 
-    def _gradient(self, cache: RowCache) -> Vector:
-        return self._scores(cache, self.beta) - self.program.t + self.program.ridge * self.beta
+    def _gradient(self, latest: Descent) -> Vector:
+        """Return the gradient at all terms: the latest descent's at its own, and a rough one at the others."""
+        whole = self.whole
+        gradient = whole.state.gradient + self._scores(whole.cache, self.beta - whole.state.beta)
+        gradient[latest.state.terms] = latest.state.gradient
+        return gradient
 
-    def _unit(self, descent: Descent) -> float:
-        return max(self.asked / 2, float(np.abs(descent.residual).mean()))
+    def _unit(self) -> float:
+        """The size of a typical residual. The nu forms ask for no margin, so there it must be observed."""
+        return max(self.asked / 2, float(np.abs(self.whole.state.residual).mean()))
 
     def _noise(self, descent: Descent) -> float:
-        involved = self.lengths[descent.terms[descent.pairs]].max(initial=0)
-        sums = involved * np.linalg.norm(self.lengths * self.beta) + np.abs(
-            descent.gradient[descent.pairs]
-        ).max(initial=0)
-        return float(NOISE * descent.eps * (sums + self.asked))
+        """Estimate the rounding in the gradients of the worst pair."""
+        state = descent.state
+        sums = self.lengths[state.terms[state.pairs]].max() * np.linalg.norm(self.lengths * self.beta)
+        size = sums + np.abs(state.gradient[state.pairs]).max() + self.asked
+        return float(NOISE * np.finfo(descent.cache.dtype).eps * size)
