@@ -21,8 +21,8 @@ MAX_TABLE_CELLS = 250_000_000
 #: Distinct values in a text column, each of which becomes a feature. More means names or free text.
 MAX_CATEGORIES = 2_000
 
-#: The QP solvers factor a dense matrix with a row for each term. At this size that takes minutes and gigabytes.
-MAX_QP_TERMS = 4_000
+#: The QP solvers factor a dense matrix with a row for each term. At this size that takes a minute and a gigabyte.
+MAX_QP_TERMS = 3_000
 
 #: With a linear kernel they work on X itself, at about 200 bytes for each stored entry.
 MAX_QP_ENTRIES = 10_000_000
@@ -44,3 +44,18 @@ MAX_REPLY_BYTES = 2_000_000
 
 #: Numbers in a saved model. At some 20 bytes each, more would pass MAX_FILE_BYTES and not load again.
 MAX_SAVED_NUMBERS = 30_000_000
+
+#: Values of C times values of gamma times folds in one search. More is a slip, and would run for days.
+MAX_TUNING_FITS = 100_000
+
+#: A worked solution is read by a person, and found in exact arithmetic: rows in all, and classes.
+MAX_EXPLAINED_ROWS, MAX_EXPLAINED_CLASSES = 500, 10
+
+#: The steps of a solver that a worked solution lists.
+MAX_EXPLAINED_STEPS = 1_000
+
+#: The steps in a trace to be checked; each costs two columns of the kernel matrix.
+MAX_TRACE_STEPS = 1_000_000
+
+#: scikit-learn is given the whole matrix of a kernel that it lacks: 800 MB at this many rows.
+MAX_PEER_MATRIX_ROWS = 10_000

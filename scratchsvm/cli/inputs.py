@@ -120,6 +120,11 @@ def parse_number(option: str, text: str) -> float:
         raise InputError(f"{option}: {quote(text)} is not a number such as 0.5, 1/13 or 2^-5.") from None
 
 
+def parse_numbers(option: str, given: list[str] | None) -> list[float] | None:
+    """Read the values of an option that is repeated, or holds several separated by commas."""
+    return [parse_number(option, text) for entry in given for text in entry.split(",")] if given else None
+
+
 def _problem_arguments(dataset: Dataset, model: FormulationOptions) -> dict[str, Any]:
     """Return the source's own settings, overridden by the options that were given."""
     given = {

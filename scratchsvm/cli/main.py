@@ -13,6 +13,7 @@ from scratchsvm.cli.options import grouped
 from scratchsvm.cli.output import Status, say, say_json
 from scratchsvm.cli.predict import predict
 from scratchsvm.cli.solve import solve
+from scratchsvm.cli.tune import tune
 from scratchsvm.errors import InputError
 
 # Plain help, because rich's costs a fifth of a second to import.
@@ -25,6 +26,7 @@ app = typer.Typer(
 )
 app.command()(grouped(solve))
 app.command()(grouped(predict))
+app.command()(grouped(tune))
 
 
 def _show_version(wanted: bool) -> None:

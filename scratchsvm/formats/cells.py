@@ -39,7 +39,7 @@ def tidy(cell: str) -> str:
 def fold(cell: str) -> str:
     """Return a key that is the same for spellings that differ in case, spacing or a closing period."""
     key = tidy(unicodedata.normalize("NFKC", cell)).translate(_PLAIN_PUNCTUATION).casefold()
-    return re.sub(r"(?<=[^\W\d])[ _](?=[^\W\d])|(?<=\w)\.$", "", key)
+    return re.sub(r"(?<=\D)[ _]|[ _](?=\D)|(?<=\w)\.$", "", key)
 
 
 def is_missing(cell: str, *, among_numbers: bool = True) -> bool:

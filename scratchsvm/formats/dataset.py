@@ -107,6 +107,10 @@ class Dataset:
         centred = ", without centring, to keep it sparse" if is_sparse(self.X) else ", centred"
         return dataset.noting(f"Scaled each feature to {done} on the training rows{centred}.")
 
+    def prepared_on(self, rows: Index, scaling: Scaling) -> Data:
+        """Return all of X, filled in and scaled by these rows alone, as a fold of a cross-validation needs."""
+        return self.recipe.fitted(self.X[rows], scaling).transform(self.X)
+
     def following(self, recipe: Recipe) -> "Dataset":
         """Return these rows filled in and scaled as the training rows were."""
         return replace(self, X=recipe.transform(self.X), recipe=recipe)

@@ -20,8 +20,9 @@ from scratchsvm.limits import MAX_FILE_BYTES
 
 PathLike = str | os.PathLike[str]
 
-#: What spreadsheets and editors write. Left to choose among all codecs, the detector picks exotic ones.
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "cp932", "cp949", "gb18030"]
+#: Left to choose among all code pages, a detector has too few words in a table, and turns Western accents
+#: into Thai. Text in another code page gets the wrong letters, but different words stay different.
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252"]
 
 #: Longer values are cut short in messages, so that one bad cell cannot fill the screen.
 _QUOTE_LENGTH = 60
@@ -88,12 +89,10 @@ def _unpack(path: PathLike, content: bytes) -> bytes:
 
 def decode(content: bytes, path: PathLike) -> str:
     """Return bytes as text with Unix line ends."""
-    from charset_normalizer import from_bytes
+    import chardet
 
-    match = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False).best()
-    if match is None:
-        raise InputError(f"{path} is not a text file. Save it as CSV, in UTF-8.")
-    text = str(match).replace("\r\n", "\n").replace("\r", "\n")
+    found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)["encoding"]
+    text = content.decode(found or "utf-8", "backslashreplace").replace("\r\n", "\n").replace("\r", "\n")
     if not text or text.isspace():
         raise InputError(f"{path} is empty.")
     return text

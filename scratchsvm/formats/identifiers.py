@@ -28,7 +28,7 @@ def _words(name: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
 
 
-def _named_as_id(table: Table, j: int) -> bool:
+def named_as_id(table: Table, j: int) -> bool:
     name = table.names[j]
     return table.named and (bool(_ID_NAME.fullmatch(_words(name))) or (j == 0 and name in ("", "#")))
 
@@ -38,7 +38,7 @@ def why_numbers_identify(table: Table, j: int, values: Vector) -> str | None:
     values = values[np.isfinite(values)]
     if np.any(values != np.round(values)):
         return None
-    if _named_as_id(table, j):
+    if named_as_id(table, j):
         return "an identifier"
     maybe = table.named and _MAYBE_ID_NAME.fullmatch(_words(table.names[j]))
     if len(values) < _ENOUGH_ROWS or not (j == 0 or maybe or np.all(np.diff(values) == 1)):
@@ -63,7 +63,7 @@ def why_numbers_identify(table: Table, j: int, values: Vector) -> str | None:
 
 def why_words_identify(table: Table, j: int) -> str | None:
     """Return why a text column is an identifier, or None if it is not."""
-    if _named_as_id(table, j):
+    if named_as_id(table, j):
         return "an identifier"
     distinct, count = set(table.cells(j)), len(table.lines)
     if len(distinct) == count > 2 or len(distinct) > max(_MANY_VALUES, count / 2):

@@ -134,8 +134,11 @@ def _header_merit(cells: list[str], width: int) -> tuple[int, bool]:
 
 
 def _is_units(cells: list[str], columns: _Columns) -> bool:
-    words = [cells[j] for j in columns.numeric if j < len(cells) and not is_missing(cells[j])]
-    return len(words) == filled(cells) > 1 and not any(map(is_number, words))
+    """A row with no number, and no word where words belong, cannot be trained on whatever it is."""
+    worded = any(
+        not is_missing(cells[j]) and cells[j][0] not in "([" for j in columns.textual if j < len(cells)
+    )
+    return bool(columns.numeric) and not worded and not any(map(_is_quantity, cells))
 
 
 def _names_are_numbers(row: Row, columns: _Columns, source: str) -> bool:

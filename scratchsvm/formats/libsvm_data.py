@@ -36,7 +36,7 @@ def read_libsvm_data(text: str, source: str, *, regression: bool) -> Numbered:
     queries = False
     for number, line in enumerate(lines_of(text), 1):
         content = line.partition("#")[0].rstrip()
-        if content and content != "```" and (start := _START.match(content)):
+        if content and (start := _START.match(content)):
             if "," in (start[1] or ""):
                 raise InputError(
                     f"{source}, line {number}: {quote(start[1])} is several labels. Keep one a row."

@@ -35,6 +35,8 @@ _NOT_DATA = {
     rb"version https://git-lfs": "is a Git LFS pointer, not the data. Run git lfs pull.",
 }
 _CONTROL = re.compile("[\x01-\x08\x0e-\x19]")
+#: JSON, even below comments, so that the message about them is the JSON parser's.
+_JSON = re.compile(r"(?:\s++|(?://|#).*+)*+(?:\{|\[\s*[\[{\d\]])")
 #: Binary files show themselves within this many characters.
 _OPENING = 20_000
 
@@ -129,7 +131,9 @@ def _open(source: PathLike, options: ReadOptions) -> Table | Numbered:
     del content
     if _CONTROL.search(text[:_OPENING]):
         raise InputError(f"{name} is not a text file. Save it as CSV, in UTF-8.")
-    if re.match(r"\s*(\{|\[\s*[\[{\d\]])", text):
+    if "```" in text:  # Copied from a README or a chat.
+        text = re.sub(r"(?m)^```\w* *$", "", text)
+    if _JSON.match(text):
         file = parse_problem(parse_json(text, name), name)
         return from_arrays(name, file.X, file.y, "A problem file.", file.settings)
     if is_libsvm_data(text):

@@ -14,7 +14,7 @@ from scratchsvm.errors import InputError
 from scratchsvm.formats import cells, columns, labels
 from scratchsvm.formats.dataset import Dataset, ReadOptions
 from scratchsvm.formats.files import listing, quote
-from scratchsvm.formats.identifiers import why_numbers_identify, why_words_identify
+from scratchsvm.formats.identifiers import named_as_id, why_numbers_identify, why_words_identify
 from scratchsvm.formats.recipe import Column, Recipe
 from scratchsvm.formats.table import Table, line_numbers
 from scratchsvm.limits import MAX_CATEGORIES, MAX_TABLE_CELLS
@@ -66,15 +66,19 @@ def _label_column(table: Table, options: ReadOptions, drop: list[int], notes: li
         raise InputError(f"--drop leaves no column of {table.source}.")
     label = remaining[-1]
     numbers = columns.read_numbers(table, label, options.decimal)
-    numeric = not numbers.words.any()
+    distinct = set(table.cells(label))
     if one_class:
-        measured = numeric and labels.looks_continuous(labels.plain_labels(numbers.values))
+        measured = not numbers.words.any() and labels.looks_continuous(labels.plain_labels(numbers.values))
         return None if measured or label in columns.resolve(table, "--features", options.features) else label
-    why = why_numbers_identify(table, label, numbers.values) if numeric and table.named else None
-    if numbers.missing.all() or why == "an identifier":
+    why = "an identifier" if named_as_id(table, label) and len(distinct) == len(table.lines) else None
+    if numbers.missing.all():
+        why = "empty"
+    elif len(table.lines) > 1 and len(distinct) == 1:
+        why = f"{quote(distinct.pop())} in every row"
+    if why:
         raise InputError(
             f"{table.source}: the label is taken from the last column, but {table.title(label)} is "
-            f"{'empty' if numbers.missing.all() else why}. Name the label with --label COLUMN."
+            f"{why}. Name the label with --label COLUMN."
         )
     likely = [j for j in remaining if _LABEL_NAME.fullmatch(table.names[j])]
     if likely and not _LABEL_NAME.fullmatch(table.names[label]):
