@@ -155,7 +155,7 @@ class BaseSVM(BaseEstimator):  # type: ignore[misc]
 
     def _rows(self, X: Any) -> Data:
         # scikit-learn's validation takes longer than predicting a row, so it is asked only what ours cannot say.
-        if hasattr(self, "feature_names_in_") or not isinstance(X, np.ndarray | list):
+        if hasattr(self, "feature_names_in_") or not (isinstance(X, np.ndarray | list) or is_sparse(X)):
             with input_errors():
                 validate_data(self, X, reset=False, skip_check_array=True, ensure_2d=False)
         try:

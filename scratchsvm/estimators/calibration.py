@@ -26,6 +26,9 @@ class GivenScores(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def decision_function(self, X: Matrix) -> Matrix:
         return X[:, 0] if X.shape[1] == 1 else X
 
+    def predict(self, X: Matrix) -> Any:
+        return self.classes_[(X[:, 0] >= 0).astype(int) if X.shape[1] == 1 else X.argmax(axis=1)]
+
 
 def calibrate(classifier: Any, problem: Problem) -> Any:
     """Return what turns this classifier's scores, a column for each class or one for two, into probabilities."""

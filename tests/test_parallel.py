@@ -1,0 +1,150 @@
+"""Pairs of classes in parallel and on a cluster; fits side by side; thread settings; Ctrl-C."""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import joblib
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.datasets import make_blobs, make_classification
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.model_selection import GridSearchCV
+from threadpoolctl import threadpool_info, threadpool_limits
+
+from scratchsvm import SVC, SVR, InputError, Kernel, NuSVC, OneClassSVM
+from scratchsvm.kernels import Custom
+
+X, y = make_blobs(120, centers=4, cluster_std=3, random_state=0)
+#: Enough kernel values for the package to start threads of its own.
+LARGE = make_classification(1600, 8, flip_y=0.2, random_state=0)
+
+
+def recording_kernel(folder) -> Kernel:
+    """The linear kernel, which leaves in the folder the process and thread of each call."""
+
+    def kernel(A, B):
+        (folder / f"{os.getpid()} {threading.get_ident()}").touch()
+        return A @ B.T
+
+    return Custom(kernel)
+
+
+def assert_same_model(found, expected):
+    assert_array_equal(found.support_, expected.support_)
+    assert_allclose(found.dual_coef_, expected.dual_coef_, atol=1e-6)
+    assert_allclose(found.decision_function(X), expected.decision_function(X), atol=1e-7)
+
+
+def blas_threads():
+    return {info["filepath"]: info["num_threads"] for info in threadpool_info() if info["user_api"] == "blas"}
+
+
+@pytest.mark.parametrize("backend", ["loky", "threading"])
+def test_pairs_run_elsewhere_and_give_the_same_model(backend, tmp_path, capfd):
+    with joblib.parallel_config(backend):
+        model = SVC(kernel=recording_kernel(tmp_path), n_jobs=2, verbose=True).fit(X, y)
+        with pytest.warns(ConvergenceWarning, match="terminated early"):
+            NuSVC(solver="smo", max_iter=1, n_jobs=2).fit(X, y)
+    places = {tuple(map(int, path.name.split())) for path in tmp_path.iterdir()}
+    assert places
+    assert (os.getpid(), threading.get_ident()) not in places
+    assert all((process == os.getpid()) == (backend == "threading") for process, _ in places)
+    assert "pair 6 of 6" in capfd.readouterr().err
+    assert_same_model(model, SVC(kernel="linear").fit(X, y))
+
+
+def test_pairs_and_searches_run_on_a_dask_cluster(tmp_path):
+    distributed = pytest.importorskip("distributed")
+    on_loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with (
+        distributed.LocalCluster(
+            n_workers=2, threads_per_worker=1, local_directory=tmp_path / "dask", **on_loopback
+        ) as cluster,
+        distributed.Client(cluster) as client,
+        joblib.parallel_config("dask"),
+    ):
+        workers = set(client.run(os.getpid).values())
+        (calls := tmp_path / "calls").mkdir()
+        model = SVC(kernel=recording_kernel(calls), n_jobs=-1).fit(X, y)
+        talking = NuSVC(n_jobs=-1, verbose=True).fit(X, y)
+        search = GridSearchCV(SVC(), {"C": [0.1, 1]}, cv=2, n_jobs=-1).fit(X, y)
+    used = {int(path.name.split()[0]) for path in calls.iterdir()}
+    assert used
+    assert used <= workers - {os.getpid()}
+    assert_same_model(model, SVC(kernel="linear").fit(X, y))
+    assert_same_model(talking, NuSVC().fit(X, y))
+    assert search.best_score_ == GridSearchCV(SVC(), {"C": [0.1, 1]}, cv=2).fit(X, y).best_score_
+
+
+def test_concurrent_fits_do_not_disturb_each_other_or_the_thread_settings():
+    def job(model):
+        model.fit(*LARGE)
+        return model.predict(LARGE[0]) if isinstance(model, SVR) else model.decision_function(LARGE[0])
+
+    def models():
+        return [SVC(), SVC(kernel="linear"), SVR(C=0.1), OneClassSVM()]
+
+    expected = [job(model) for model in models()]
+    with threadpool_limits(2, "blas"):
+        before, errors = blas_threads(), np.geterr()
+        with ThreadPoolExecutor(4) as pool:
+            found = list(pool.map(job, models()))
+        assert (blas_threads(), np.geterr()) == (before, errors)
+    assert_allclose(found, expected, atol=1e-6)
+
+
+def test_one_model_predicts_from_many_threads():
+    model, parts = SVC().fit(X, y), np.split(X, 12)
+    with ThreadPoolExecutor(4) as pool:
+        found = np.concatenate(list(pool.map(model.decision_function, parts)))
+    assert_allclose(found, model.decision_function(X), atol=1e-12)
+
+
+@pytest.mark.parametrize("error", [KeyboardInterrupt, InputError])
+def test_thread_settings_are_restored_when_a_fit_is_cut_short(error, monkeypatch):
+    def interrupt(self, step):
+        raise error
+
+    monkeypatch.setattr("scratchsvm.estimators.progress.Progress.on_step", interrupt)
+    with threadpool_limits(2, "blas"):
+        before, threads = blas_threads(), set(threading.enumerate())
+        with pytest.raises(error):
+            SVC(verbose=True).fit(*LARGE)
+        assert blas_threads() == before
+        assert set(threading.enumerate()) <= threads
+
+
+#: Left alone, this fit takes many minutes.
+LONG_FIT = """
+import signal, sys
+import numpy as np
+from scratchsvm import SVC
+
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A test run in the background inherits "ignore".
+rng = np.random.default_rng(0)
+model = SVC(C=1e4, n_jobs={n_jobs}, verbose=True, cache_size=50)
+try:
+    model.fit(rng.normal(size=(150_000, 10)), rng.integers({classes}, size=150_000))
+except KeyboardInterrupt:
+    sys.exit(7 + hasattr(model, "support_"))
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
+@pytest.mark.parametrize(("classes", "n_jobs"), [(2, None), (3, 2)])
+def test_ctrl_c_stops_a_long_fit(classes, n_jobs):
+    command = [sys.executable, "-c", LONG_FIT.format(classes=classes, n_jobs=n_jobs)]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True) as child:
+        try:
+            assert any("primal" in line for line in child.stderr)
+            child.send_signal(signal.SIGINT)
+            child.communicate(timeout=60)  # It returns once no worker holds the pipe open.
+        except BaseException:
+            os.killpg(child.pid, signal.SIGKILL)
+            raise
+    assert child.returncode == 7
