@@ -8,9 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from scratchsvm.exact_gram import has_rational_values
+from scratchsvm.exact_program import ExactProgram
 from scratchsvm.kernels import Linear, Polynomial
 from scratchsvm.program import Program
-from scratchsvm.rational import ExactProgram, Reading, fraction, has_rational_values, precision
+from scratchsvm.rational import Reading, fraction, precision
 from scratchsvm.solution import Stop
 from scratchsvm.solvers import exact as active_set
 from scratchsvm.verify.bounds import without_optimum
@@ -18,12 +20,12 @@ from scratchsvm.verify.certificate import Certificate, ExactAnswer
 from scratchsvm.verify.convexity import Convexity
 from scratchsvm.verify.exact import certificate_of, decide_convexity, proves_infeasible, verify
 
-#: Up to this many terms on the margin, fractions stay short enough to beat balls.
+#: Up to this many terms on the margin, times the degree, fractions stay short enough to beat balls.
 SHORT_FRACTIONS = 40
 #: Exact elimination takes some seconds on this many rows.
 ELIMINATION_ROWS = 250
 #: Each attempt with balls doubles the bits of the last.
-ATTEMPTS = 4
+ATTEMPTS = 3
 
 
 def escalate(
@@ -100,16 +102,15 @@ def _convexity(program: Program, found: Certificate, reading: Reading) -> Convex
 def _precisions(program: Program, start: Any, digits: int | None) -> list[int | None]:
     """List the working precisions to try; None stands for rationals."""
     # The distance from w* is the square root of the gap, so each digit of w costs two.
-    first = 128 if digits is None else 64 + math.ceil(2 * digits * math.log2(10))
+    first = 256 if digits is None else 128 + math.ceil(2 * digits * math.log2(10))
     balls: list[int | None] = [first * 2**attempt for attempt in range(ATTEMPTS)]
     if not has_rational_values(program.kernel):
         return balls
     rank, features = int(np.count_nonzero((start > 0) & (start < program.cap))), program.data.shape[-1]
+    degree = getattr(program.kernel, "degree", 1)
     if isinstance(program.kernel, Linear | Polynomial):
-        rank = min(rank, math.comb(features + getattr(program.kernel, "degree", 1), features))
-    if rank <= SHORT_FRACTIONS:
-        return [None]
-    return [128, None] if digits else [128, 256, None]
+        rank = min(rank, math.comb(features + degree, degree))
+    return [None] if rank * degree <= SHORT_FRACTIONS else [256, None]
 
 
 def _has_digits(answer: ExactAnswer, unit: float, digits: int) -> bool:

@@ -61,7 +61,8 @@ class Model:
             values = self._combined([self._sum(points, vectors[part], coef) for part, coef in self._parts])
         values = values + self.intercepts
         for pair, exact in self.exact.items():
-            from scratchsvm.rational import expansion, rational
+            from scratchsvm.exact_gram import expansion
+            from scratchsvm.rational import rational
 
             sums, _ = expansion(self.kernel, self.vectors[list(exact.positions)], exact.coef, X)
             values[:, pair] = sums + rational(exact.intercept)

@@ -180,7 +180,9 @@ def quantile(kinks: Any, y: Vector, weight: Any, share: Fraction) -> tuple[Any, 
     """
     if weight is None:
         return kinks[y > 0].max(), kinks[y < 0].min()
-    order = np.argsort(kinks)
+    order = np.argsort(np.asarray(kinks, dtype=float))
+    if kinks.dtype == object:  # Long fractions are slow to compare, so they only correct the floats' order.
+        order = np.array(sorted(order, key=kinks.__getitem__))
     ordered = weight[order]
     add = exact_sum if weight.dtype == float else lambda part: sum(part, Fraction(0))
     level = add(weight[y > 0]) - share

@@ -8,7 +8,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from scratchsvm import InputError, Problem, solve
-from scratchsvm.rational import expansion, fraction
+from scratchsvm.exact_gram import expansion
+from scratchsvm.rational import fraction
 from scratchsvm.solution import Solution
 from scratchsvm.verify.bounds import certify
 from scratchsvm.verify.decision import optimal_values

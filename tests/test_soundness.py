@@ -13,7 +13,8 @@ from scipy.sparse import csr_array
 from soundness import missed, trial
 
 from scratchsvm import RBF, Laplacian, Linear, Polynomial, Problem, Sigmoid, kernels, rounding
-from scratchsvm.rational import expansion, fraction, precision
+from scratchsvm.exact_gram import expansion
+from scratchsvm.rational import fraction, precision
 from scratchsvm.rounding import Ball, exact_sum
 from scratchsvm.verify import bounds, convexity, dual_point, space
 

@@ -9,9 +9,11 @@ import numpy as np
 from scratchsvm.budget import EXACT_SECONDS, require_exact_size
 from scratchsvm.errors import InputError
 from scratchsvm.escalation import escalate
+from scratchsvm.exact_gram import has_rational_values
+from scratchsvm.exact_program import ExactProgram
 from scratchsvm.formats.problem_file import problem_to_json
 from scratchsvm.program import Program
-from scratchsvm.rational import ExactProgram, has_rational_values, precision, text
+from scratchsvm.rational import precision, text
 from scratchsvm.result import Result
 from scratchsvm.summary import digits_of, known_digits
 from scratchsvm.verify.certificate import Certificate, ExactAnswer

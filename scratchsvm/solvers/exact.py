@@ -12,10 +12,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from flint import arb, arb_mat, fmpq
+from flint import arb, arb_mat, fmpq, fmpq_mat
+from numpy.typing import NDArray
 
 from scratchsvm.arrays import Vector
-from scratchsvm.rational import ZERO, ExactProgram, Rationals, on_grid, rationals
+from scratchsvm.exact_program import ExactProgram
+from scratchsvm.rational import ZERO, Rationals, on_grid, rationals
 from scratchsvm.solution import Stop
 
 #: After this many steps of length zero in a row, Bland's rule takes over, which cannot cycle.
@@ -114,8 +116,7 @@ class _Walk:
         exact, row, group = self.exact, self.program.row, self.program.group[j]
         slope = self.residual[j] - self.intercepts[group]
         terms = [*self.basis, j]
-        entries = exact.gram.columns([row[j]])[0]
-        column = self.as_rationals([entries[position] for position in row[terms]])
+        column = self.as_rationals(exact.gram.block([row[j]], row[terms].tolist())[0].tolist())
         follow, shift = self.solve_face(-column[:-1], group)
         direction = np.append(follow, fmpq(1))  # In beta, for each unit of beta_j.
         curvature = column @ direction + shift[group]
@@ -155,25 +156,17 @@ class _Walk:
         program, basis, groups = self.program, self.basis, range(self.program.groups)
         if not basis:
             return right, np.array([ZERO])
-        rows, marks = (
-            program.row[basis].tolist(),
-            [[int(g == own) for g in groups] for own in program.group[basis]],
-        )
-        system = [
-            [column[row] for row in rows] + mark
-            for column, mark in zip(self.exact.gram.columns(rows), marks, strict=True)
-        ]
-        system += [[mark[g] for mark in marks] + [0] * len(groups) for g in groups]
-        kind = self.exact.gram.matrix_type
-        matrix, vector = (
-            kind(system),
-            kind([[value] for value in [*right, *(-int(g == group) for g in groups)]]),
-        )
-        unknown = (_refined(matrix, vector) if self.exact.bits else matrix.solve(vector)).entries()
-        p, b = (
-            self.as_rationals(unknown[: len(basis)]),
-            self.as_rationals(unknown[len(basis) :] or [0 * unknown[0]]),
-        )
+        rows, size = program.row[basis].tolist(), len(basis)
+        system = np.zeros((size + len(groups),) * 2, dtype=object)
+        system[:size, :size] = self.exact.gram.block(rows, rows)
+        system[size:, :size] = (program.group[basis] == np.c_[groups]).astype(int)
+        system[:size, size:] = system[size:, :size].T
+        vector = [[value] for value in [*right, *(-int(g == group) for g in groups)]]
+        if self.exact.bits:
+            unknown = _refined(system, arb_mat(vector)).entries()
+        else:
+            unknown = fmpq_mat(system.tolist()).solve(fmpq_mat(vector)).entries()
+        p, b = self.as_rationals(unknown[:size]), self.as_rationals(unknown[size:] or [ZERO])
         if self.noise:  # A term that should stand still must not block the others.
             p[np.abs(p) <= self.noise * np.abs(p).max()] = ZERO
             for g in groups:  # Nor may a group's only term leave, when nothing asks it to move.
@@ -183,11 +176,9 @@ class _Walk:
         return p, b
 
     def as_rationals(self, values: list[Any]) -> Rationals:
-        return (
-            on_grid([value.mid() for value in values], self.exact.bits)[0]
-            if self.exact.bits
-            else rationals(values)
-        )
+        if not isinstance(values[0], arb):
+            return rationals(values)
+        return on_grid([value.mid() for value in values], self.exact.bits or 0)[0]
 
     def trimmed(self, alpha: Rationals, dropped: int = 0) -> Rationals:
         """With balls, round the free alphas to the working precision, so that their fractions cannot grow."""
@@ -212,12 +203,12 @@ def _independent(K: Any, group: Any, groups: int) -> Any:
     return order[:rank] - 1
 
 
-def _refined(matrix: Any, vector: Any) -> Any:
+def _refined(system: NDArray[Any], vector: Any) -> Any:
     """Solve to the working precision: by a float inverse and precise residuals, or else by elimination."""
-    size = matrix.nrows()
+    size, matrix = len(system), arb_mat(system.tolist())
     if size >= REFINE_FROM:
-        with suppress(np.linalg.LinAlgError):
-            inverse = np.linalg.inv(_floats(matrix).reshape(size, size))
+        with suppress(np.linalg.LinAlgError, OverflowError):
+            inverse = np.linalg.inv(system.astype(float))
             solution, residual, last = arb_mat(size, 1), vector, arb.pos_inf()
             while not all(value.contains(0) for value in residual.entries()):
                 scale = max(abs(value.mid()) for value in residual.entries())

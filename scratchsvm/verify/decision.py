@@ -29,7 +29,7 @@ def optimal_values(program: Program, certificate: Certificate, Z: Data) -> list[
     lengths = space.lengths_at(points)
     g = values.widened(certificate.radius * lengths).interval
     if answer and (answer.reading == "decimal" or (g.width > MODEL_TOLERANCE * certificate.unit).any()):
-        from scratchsvm.rational import expansion
+        from scratchsvm.exact_gram import expansion
 
         mid, radius = (
             part.astype(float)

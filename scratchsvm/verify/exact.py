@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from flint import arb, fmpq
 
+from scratchsvm.exact_program import ExactProgram
 from scratchsvm.kernels import Linear
 from scratchsvm.program import Program, quantile
-from scratchsvm.rational import ZERO, ExactProgram, Rationals, fraction, on_grid, rational, rationals
+from scratchsvm.rational import ZERO, Rationals, fraction, on_grid, rational, rationals
 from scratchsvm.rounding import Ball, Interval, U, up
 from scratchsvm.verify.certificate import Certificate, ExactAnswer, assumptions_of
 from scratchsvm.verify.conditions import margin_unit, measure
@@ -122,7 +123,7 @@ def decide_convexity(exact: ExactProgram) -> Convexity:
     """Positive pivots prove it, and a negative one gives a witness (eq:elimination)."""
     rows = np.unique(exact.gram.copy).tolist()
     number = arb if exact.bits else fmpq
-    K = np.array(exact.gram.columns(rows), dtype=object)[:, rows]
+    K = exact.gram.block(rows, rows)
     zero_sum = exact.program.shift_invariant
     lift = LIFT * max(float(abs(value)) for value in K.flat) if zero_sum else 0.0
     K = K + number(rational(lift))
