@@ -39,10 +39,10 @@ def _solve_linear(program: Program, tolerance: float, max_steps: int) -> Solutio
     if program.squared:
         objective -= program.ridge @ cp.square(alpha) / 2  # proofs/reductions.md, eq:squared-hinge
     elif not program.hard:
-        box.append(alpha <= program.cost)
+        box.append(alpha / program.cost <= 1)  # A huge bound would swamp the other residuals.
     equalities = [cp.sum(beta[members]) == d for members, d in zip(program.members, program.d, strict=True)]
 
-    steps, stop = qp.run(cp.Problem(cp.Maximize(objective), box + equalities), tolerance, max_steps)
+    steps, stop = qp.run(cp.Problem(cp.Maximize(objective), box + equalities), program, tolerance, max_steps)
     if alpha.value is None:
         return Solution(steps=steps, stop=stop)
     intercepts = np.array([float(equality.dual_value) for equality in equalities])

@@ -66,7 +66,7 @@ class State:
         """Return the terms with which i is worth a step."""
         group = self.program.members[self.program.group[i]]
         violations = np.maximum(self.rising[i] - self.falling[group], self.rising[group] - self.falling[i])
-        return group[np.flatnonzero(violations > self.tolerance)]
+        return np.asarray(group[violations > self.tolerance])
 
 
 Pair = tuple[int | None, int]

@@ -14,7 +14,7 @@ import numpy as np
 from scratchsvm.arrays import Vector
 from scratchsvm.errors import DeclinedError
 from scratchsvm.program import Program
-from scratchsvm.solvers.steps import Step, feature_spread, margin_unit
+from scratchsvm.solvers.steps import Step, feature_spread, shortfall_scale
 from scratchsvm.solvers.weights import zero_weights
 
 #: The first, wild steps are never forgotten, only outweighed, so Pegasos is asked for less than the full batch.
@@ -36,7 +36,7 @@ def passes(program: Program, seed: int) -> Iterator[Step]:
     n, y, rng = len(program), program.y, np.random.default_rng(seed)
     total, reported = zero_weights(program), zero_weights(program)
     spread = feature_spread(total.gram)
-    reach = margin_unit(program, spread) / program.cost.sum()
+    reach = shortfall_scale(program, spread) / program.cost.sum()
     group_cost = np.bincount(program.group, program.cost)[program.group]
     share = program.per_term(program.d) * program.cost / group_cost
     terms = list(zip(*(v.tolist() for v in (y, program.m, program.cost, program.group, share)), strict=True))

@@ -47,7 +47,7 @@ def _solve_linear(program: Program, tolerance: float, max_steps: int) -> Solutio
         objective += program.cost @ xi
     margins = cp.multiply(program.y, f) >= program.m - xi
 
-    steps, stop = qp.run(cp.Problem(cp.Minimize(objective), [margins]), tolerance, max_steps)
+    steps, stop = qp.run(cp.Problem(cp.Minimize(objective), [margins]), program, tolerance, max_steps)
     if w.value is None:
         return Solution(steps=steps, stop=stop)
     return Solution(margins.dual_value, b.value if program.groups else None, w.value, steps=steps, stop=stop)

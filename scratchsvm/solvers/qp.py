@@ -17,7 +17,7 @@ from scratchsvm.limits import MAX_QP_ENTRIES, MAX_QP_TERMS
 from scratchsvm.program import Program
 from scratchsvm.rounding import roundings
 from scratchsvm.solution import Solution, Stop
-from scratchsvm.solvers.steps import OnStep, Step, margin_unit
+from scratchsvm.solvers.steps import OnStep, Step, shortfall_scale
 from scratchsvm.solvers.weights import zero_weights
 
 #: Near the best that doubles allow. The status comes from the certificate, so asking for too much is harmless.
@@ -44,7 +44,7 @@ class Scaled:
         self.d = float(sum(original.exact_d))
         F = features.centred
         spread = float((F * F).sum()) / F.shape[0]
-        self.unit = margin_unit(original, spread)
+        self.unit = shortfall_scale(original, spread)
         # A multiplier is held back by its cost or by the curvature, whichever comes first.
         cost = float(original.cost.mean()) * (self.unit if original.squared else 1)
         self.size = min(cost, self.unit / (spread or 1.0)) if spread or original.hard else cost
@@ -113,6 +113,7 @@ def _features(program: Program) -> _Features:
         )
     kept = values >= min(noise, values[-1])
     F = vectors[:, kept] * np.sqrt(np.maximum(values[kept], 0))  # proofs/kernels.md, eq:gram-factor
+    F = np.linalg.qr(F.T, mode="r").T  # Rotated to a triangle, which Clarabel factors several times faster.
     return _Features(F, means - means.mean(), float(means.mean()), evaluations=gram.evaluations)
 
 
@@ -129,11 +130,13 @@ def _check_size(program: Program, X: Data, linear: bool) -> None:
     raise DeclinedError(f"For these {n:,} terms the QP solvers would factor {need}. Use the auto solver.")
 
 
-def run(problem: Any, tolerance: float, max_steps: int) -> tuple[int, Stop]:
+def run(problem: Any, program: Program, tolerance: float, max_steps: int) -> tuple[int, Stop]:
     """Solve a cvxpy problem with Clarabel, and return its steps and why it stopped."""
     import cvxpy as cp
 
     tolerances = dict.fromkeys(("tol_gap_abs", "tol_gap_rel", "tol_feas"), tolerance)
+    if not program.hard:  # There is an optimum, but a large C can look to Clarabel as if there were none.
+        tolerances |= dict.fromkeys(("tol_infeas_rel", "reduced_tol_infeas_rel"), 0.0)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Solution may be inaccurate")  # The certificate says by how much.
         try:

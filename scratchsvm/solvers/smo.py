@@ -17,7 +17,7 @@ from scratchsvm.program import Program
 from scratchsvm.solution import Solution, Stop
 from scratchsvm.solvers.pair_rules import Rule, State, find_rule
 from scratchsvm.solvers.pair_step import Move, Term, step_alone, step_pair
-from scratchsvm.solvers.steps import MAX_EVALUATIONS, OnStep, Step, feature_spread, margin_unit
+from scratchsvm.solvers.steps import MAX_EVALUATIONS, OnStep, Step, feature_spread, shortfall_scale
 
 #: A pair that is looked at and left costs a small part of a step, so the budget allows this many to each.
 TRIES_PER_STEP = 50
@@ -49,7 +49,7 @@ def solve(
     """
     choose = find_rule(rule, program)
     rng, gram, alpha = np.random.default_rng(seed), program.gram(), program.feasible_start()
-    tolerance *= margin_unit(program, feature_spread(gram))
+    tolerance *= shortfall_scale(program, feature_spread(gram))
     state = State(program, gram, tolerance, alpha, gram.product(program.y * alpha), np.zeros(program.groups))
 
     def finish(stop: Stop) -> Solution:

@@ -70,7 +70,7 @@ def feature_spread(gram: Gram) -> float:
     return float(np.abs(gram.diagonal + gram.diagonal[0] - 2 * gram.columns([0])[:, 0]).mean() / 2)
 
 
-def margin_unit(program: Program, spread: float) -> float:
+def shortfall_scale(program: Program, spread: float) -> float:
     """Return the natural size of a shortfall: 1 for C-SVC, and the targets' mean deviation for regression.
 
     Where no margin is asked for, it is how far one term at full cost moves a score.
