@@ -7,6 +7,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from scratchsvm.audit.check import check
+    from scratchsvm.audit.claim import Tolerances
+    from scratchsvm.audit.report import Report
     from scratchsvm.errors import DeclinedError, InputError
     from scratchsvm.estimators.classifiers import SVC, NuSVC
     from scratchsvm.estimators.outliers import OneClassSVM
@@ -23,12 +26,18 @@ if TYPE_CHECKING:
     )
     from scratchsvm.problem import Problem
     from scratchsvm.result import Result
+    from scratchsvm.teaching.comparison import compare
+    from scratchsvm.teaching.explanation import explain
+    from scratchsvm.teaching.trace import check_trace
     from scratchsvm.training import certify, solve
     from scratchsvm.verify.certificate import Certificate
 
 __version__ = "0.1.0"
 
 _HOMES = {
+    "audit.check": ["check"],
+    "audit.claim": ["Tolerances"],
+    "audit.report": ["Report"],
     "errors": ["DeclinedError", "InputError"],
     "estimators.classifiers": ["SVC", "NuSVC"],
     "estimators.outliers": ["OneClassSVM"],
@@ -45,6 +54,9 @@ _HOMES = {
     ],
     "problem": ["Problem"],
     "result": ["Result"],
+    "teaching.comparison": ["compare"],
+    "teaching.explanation": ["explain"],
+    "teaching.trace": ["check_trace"],
     "training": ["certify", "solve"],
     "verify.certificate": ["Certificate"],
 }
@@ -65,9 +77,15 @@ __all__ = [
     "Polynomial",
     "Precomputed",
     "Problem",
+    "Report",
     "Result",
     "Sigmoid",
+    "Tolerances",
     "certify",
+    "check",
+    "check_trace",
+    "compare",
+    "explain",
     "register_kernel",
     "solve",
 ]

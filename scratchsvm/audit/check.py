@@ -1,0 +1,112 @@
+"""`check`: the way in for claims, claim files, fitted models and model files."""
+
+import os
+from typing import Any
+
+import numpy as np
+
+from scratchsvm.audit.claim import Claim, Tolerances, read_claim
+from scratchsvm.audit.judge import Submission, judge
+from scratchsvm.audit.posing import SETTINGS, differences, pair_case, refuse_unknown
+from scratchsvm.audit.report import Report
+from scratchsvm.errors import InputError
+from scratchsvm.kernels import Linear
+from scratchsvm.problem import Problem
+from scratchsvm.result import Result
+
+CLAIM_PARTS = ("alpha", "support", "w", "b", "decision_values", "probe", "probe_values", "objective")
+
+
+def check(
+    subject: Any,
+    X: Any = None,
+    y: Any = None,
+    *,
+    tolerance: float | Tolerances | None = None,
+    diagnose: bool = True,
+    reference: Result | None = None,
+    **given: Any,
+) -> Report:
+    """Judge an SVM against the problem that it claims to solve (docs/verdicts.md).
+
+        check(fitted_model, X, y, sample_weight=...)
+        check(Problem(X, y, kernel="linear", C=1), alpha=..., w=..., b=...)
+        check("claim.json")
+        check("libsvm.model", X, y, C=1)
+
+    A claim is any useful subset of `alpha` (with `support`, for those rows only), `w`, `b`, `decision_values`,
+    `probe_values` (at the points `probe`) and `objective`. `tolerance` is the KKT violation at which the solver
+    stops, or a `Tolerances`. `diagnose=False` skips the search for causes. `reference` is `solve(problem)`, if you
+    have it already.
+    """
+    submission = submit(subject, X, y, given)
+    if reference is not None and not (
+        len(reference.fits) == 1 and not differences(reference.problem, submission.problem)
+    ):
+        raise InputError("reference must be the result of solving this very problem, of two classes at most.")
+    tolerances = Tolerances.of(submission.tolerance if tolerance is None else tolerance)
+    return judge(submission, tolerances, diagnose=diagnose, reference=reference)
+
+
+def submit(subject: Any, X: Any, y: Any, given: dict[str, Any]) -> Submission:
+    if isinstance(subject, str | os.PathLike):
+        return _from_file(subject, X, y, given)
+    if isinstance(subject, dict):
+        from scratchsvm.formats.problem_file import parse_problem
+
+        return _from_document(parse_problem(subject), given)
+    if isinstance(subject, Problem):
+        refuse_unknown(given, CLAIM_PARTS, "a claim")
+        if X is not None or y is not None:
+            raise InputError(
+                "A Problem holds its data. Give the claim by name, as in check(problem, alpha=...)."
+            )
+        return Submission(subject, [read_claim(subject, given)])
+    if isinstance(subject, Result):
+        refuse_unknown(given, (), "a Result")
+        return _from_result(subject)
+    from scratchsvm.audit.fitted import from_fitted
+
+    refuse_unknown(given, ("sample_weight",), "a fitted model")
+    return from_fitted(subject, X, y, given.get("sample_weight"))
+
+
+def _from_file(path: Any, X: Any, y: Any, given: dict[str, Any]) -> Submission:
+    from scratchsvm.formats.files import parse_json, read_text
+    from scratchsvm.formats.model_text import model_library
+    from scratchsvm.formats.problem_file import parse_problem
+
+    text = read_text(path)
+    if model_library(text):
+        from scratchsvm.audit.model_files import from_model_text
+
+        return from_model_text(text, str(path), X, y, given)
+    if X is not None:
+        raise InputError(f"{path} is not a LIBSVM or LIBLINEAR model. A claim file holds its own data.")
+    return _from_document(parse_problem(parse_json(text, path), str(path)), given)
+
+
+def _from_document(file: Any, given: dict[str, Any]) -> Submission:
+    """Keywords replace the file's claim and settings."""
+    refuse_unknown(given, (*CLAIM_PARTS, *SETTINGS), "a claim file")
+    parts = {"probe": file.probe} | (file.claim or {}) | {k: v for k, v in given.items() if k in CLAIM_PARTS}
+    if file.claim is None and len(parts) == 1:
+        raise InputError(
+            f'{file.source} has no "claim" to judge. Add one, such as {{"alpha": [...], "b": 0.5}}.'
+        )
+    tolerance = parts.pop("tolerance", None)
+    problem = file.problem(**{name: value for name, value in given.items() if name in SETTINGS})
+    try:
+        return Submission(problem, [read_claim(problem, parts)], tolerance=tolerance)
+    except InputError as error:
+        raise InputError(f"{file.source}: {error}") from None
+
+
+def _from_result(result: Result) -> Submission:
+    problem, cases = result.problem, []
+    for pair, fit in zip(problem.pairs, result.fits, strict=True):
+        alpha = np.bincount(fit.rows, fit.alpha, problem.n_samples)
+        # A primal solver has no multipliers to show.
+        primal_only = isinstance(problem.kernel, Linear) and not alpha.any()
+        cases.append(pair_case(problem, pair, Claim(None if primal_only else alpha, fit.w, fit.intercept)))
+    return Submission(problem, cases)

@@ -1,0 +1,91 @@
+"""Whether the parts of a claim describe one model."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from scratchsvm.audit.claim import Diagnosis
+from scratchsvm.audit.distance import as_target, distance
+from scratchsvm.audit.objective import misreported, primal_value
+from scratchsvm.audit.scene import View
+from scratchsvm.audit.trial import Trial
+from scratchsvm.verify.space import norm_bound
+
+
+def disagreements(trial: Trial) -> list[Diagnosis]:
+    """Compare each part with the first, if that one says what f is everywhere."""
+    if not trial.views or trial.views[0].g.squared_norm is None:
+        return []
+    first, *others = trial.views
+    apart = [(view, distance(trial.scene, view, as_target(first), trial.scales)) for view in others]
+    return [_described(trial, first, view) for view, error in apart if error.lower > trial.tolerances.forward]
+
+
+def _described(trial: Trial, first: View, view: View) -> Diagnosis:
+    if view.g.w is not None and first.g.w is not None:
+        k = int(np.abs(view.g.w.mid - first.g.w.mid).argmax())
+        said = f"w[{k}] is {first.g.w.mid[k]:.7g}, but sum(alpha y x) gives {view.g.w.mid[k]:.7g}."
+        return Diagnosis("weight_vector", said)
+    implied, source = first.f[view.rows], f"{first.name} and b"
+    if first.constant is None or view.constant is None:
+        implied, source = implied + np.median(view.f - implied), f"{first.name} and the likeliest b"
+    worst = int((np.abs(view.f - implied) - view.slack).argmax())
+    kind, number = trial.scene.place_of(int(view.rows[worst]))
+    if kind == "probe" and trial.case.probe_rows is not None:
+        place = f"row {trial.case.probe_rows[number]}"
+    else:
+        place = f"{kind} {trial.case.row(number) if kind == 'row' else number}"
+    said = f"The decision value at {place} is {view.f[worst]:.7g}, but {source} give {implied[worst]:.7g}."
+    return Diagnosis(view.name if trial.case.probe_rows is None else "decision_values", said)
+
+
+def stray_intercept(trial: Trial) -> Diagnosis | None:
+    """Check a b that came without alpha or w, against the model that the decision values were found to be near."""
+    b, target, scene = trial.claim.b, trial.nearest, trial.scene
+    if b is None or target is None or trial.views[0].g.squared_norm is not None:
+        return None
+    assert target.g.squared_norm is not None
+    view = trial.views[0]
+    implied = np.median(view.f - target.g.values.mid[view.rows]) - scene.at_centre(target.g).mid
+    # The values leave w a little open, and b with it, by as much as the rows are far from the origin.
+    reach = scene.space.lengths.max() + norm_bound(scene.centre)
+    size = max(np.sqrt(abs(target.g.squared_norm.mid)), trial.scales.least_w)
+    if abs(b - implied) <= trial.tolerances.forward * (trial.scales.unit + size * reach):
+        return None
+    return Diagnosis(
+        "intercept", f"b is given as {b:.7g}, but the values are those of a model with b = {implied:.7g}."
+    )
+
+
+def least_objective(trial: Trial) -> float:
+    """An optimum of zero is approached on the scale of the shortest w that counts."""
+    return trial.tolerances.forward * (trial.scales.least_w * trial.rho) ** 2
+
+
+def wrong_objective(trial: Trial) -> Diagnosis | None:
+    """The reported value may be the primal, the dual with either sign (LIBSVM minimises), or the optimum."""
+    reported, tolerance = trial.claim.objective, trial.tolerances.backward
+    if reported is None:
+        return None
+    allowed = tolerance * max(abs(reported), least_objective(trial))
+
+    def matches(*values: float | None) -> bool:
+        return any(value is not None and abs(value - reported) <= allowed for value in values)
+
+    duals = [trial.own_bounds[1].mid, -trial.own_bounds[1].mid] if trial.own_bounds else []
+    if matches(trial.primal, *duals) or not trial.convexity.holds:
+        return None
+    bounds, primal, view = trial.reference.objective, trial.primal, trial.views[0]
+    if view.name == "decision_values":  # They fix the loss but not |w|, for which the optimum's stands in.
+        g = replace(view.g, squared_norm=trial.optimum.g.squared_norm)
+        primal = primal_value(trial.scene, replace(view, g=g), trial.rho)
+    if matches(primal, float(np.clip(reported, bounds.lower, bounds.upper))):
+        return None
+    if trial.primal is None and reported > bounds.upper and trial.forward and trial.forward.upper > tolerance:
+        return None  # The model is off, so its own objective is higher by an unknown amount.
+    own = (
+        f"the optimum is {bounds.mid:.7g}" if trial.primal is None else f"this model's is {trial.primal:.7g}"
+    )
+    below = f" No model's is below {bounds.lower:.7g}." if reported < bounds.lower else ""
+    slip = misreported(trial.scene, view, reported, tolerance)
+    return Diagnosis("objective", f"The objective is given as {reported:.7g}, but {own}.{below}{slip}")

@@ -1,0 +1,289 @@
+"""Other problems that a wrong claim may have solved, and other conventions that it may follow."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from scratchsvm.arrays import Data, Matrix, Vector, dense, first_copy
+from scratchsvm.audit import estimates
+from scratchsvm.audit.claim import Claim
+from scratchsvm.audit.trial import Trial
+from scratchsvm.kernels import RBF, Custom, Kernel, Laplacian, Linear, Precomputed
+from scratchsvm.problem import Problem
+
+VALUES = ("decision_values", "probe_values")
+#: Hypotheses that need X dense, or the whole Gram matrix, are tried up to this many entries.
+DENSE_ENTRIES = 10_000_000
+
+
+@dataclass(frozen=True)
+class Hypothesis:
+    """If `claim` is right for the problem with these `changes`, then "It is optimal <setting>." is true."""
+
+    code: str
+    setting: str
+    claim: Claim
+    changes: dict[str, Any]
+    #: For a change of data or kernel: what becomes of the probes.
+    move: Callable[[Data], Data] | None = None
+
+
+def hypotheses(trial: Trial, bare: Claim) -> Iterator[Hypothesis]:
+    """Yield them, the likelier first within each code. `bare` is the claim's model and nothing else."""
+    yield from conventions(trial)
+    yield from _costs(trial, bare)
+    yield from _weights(trial.problem, bare)
+    yield from _losses(trial.problem, bare)
+    yield from _parameters(trial.problem, bare)
+    yield from other_kernels(trial, bare)
+    yield from other_data(trial.problem, bare)
+    yield from _single_precision(trial.problem, bare)
+
+
+def conventions(trial: Trial) -> Iterator[Hypothesis]:
+    claim, regression = replace(trial.claim, objective=None), trial.problem.task == "regression"
+    flipped = claim.times(-1, ("w", "b", *VALUES, *["alpha"] * regression))
+    if claim.b is not None:
+        yield Hypothesis(
+            "sign", "with -b for b: LIBSVM's rho and Platt's threshold are -b", claim.times(-1, ("b",)), {}
+        )
+    yield Hypothesis(
+        "sign", "with the sign of f flipped: f must be positive for the larger label", flipped, {}
+    )
+    yield Hypothesis("sign", "with the sign of its decision values flipped", claim.times(-1, VALUES), {})
+    if claim.w is not None:
+        yield Hypothesis("sign", "with -w for w", claim.times(-1, ("w",)), {})
+    if claim.alpha is not None and regression:
+        yield Hypothesis("sign", "with the sign of alpha flipped", claim.times(-1, ("alpha",)), {})
+    elif claim.alpha is not None and (claim.alpha < 0).any():
+        for own, more in ((claim, ""), (flipped, " and the sign of f flipped")):
+            setting = f"with |alpha| for alpha{more}: alpha is unsigned, and dual_coef_ is y alpha"
+            yield Hypothesis("sign", setting, replace(own, alpha=np.abs(claim.alpha)), {})
+
+    if trial.problem.task == "one-class" and claim.alpha is not None:
+        factor, why = trial.scene.program.d[0] / claim.alpha.sum(), ": here alpha sums to nu n"
+    elif trial.convexity.holds:
+        factor, why = trial.stretch, ": here f is divided by rho" if trial.divided else ""
+    else:
+        return
+    if 0 < factor < np.inf and abs(factor - 1) > 2 * trial.tolerances.forward:
+        scaled = claim.times(factor, ("alpha", "w", "b", *VALUES))
+        yield Hypothesis("normalisation", f"once it is multiplied by {factor:.5g}{why}", scaled, {})
+
+
+def _costs(trial: Trial, bare: Claim) -> Iterator[Hypothesis]:
+    problem = trial.problem
+    C, n = getattr(problem.formulation, "C", None), float(problem.weight.sum())
+    if C is None:
+        return
+    named = {"C / n": C / n, "C n": C * n, "C / 2": C / 2, "2 C": 2 * C, "1 / C": 1 / C}
+    named |= {"1 / (n C)": 1 / (n * C), "1 / (2 n C)": 1 / (2 * n * C), "the default": 1.0}
+    if bare.alpha is not None and (np.abs(bare.alpha) > C * problem.weight).any():
+        yield Hypothesis("cost", "for a hard margin: alpha was never clipped at C", bare, {"C": np.inf})
+    estimate = estimates.cost(trial, bare)
+    for name, other in named.items():
+        # With alpha there is nothing to guess: its largest entry shows C.
+        if 0 < other < np.inf and other != C and (bare.alpha is None or np.isclose(other, estimate, 1e-3, 0)):
+            yield Hypothesis(
+                "cost", f"for C = {other:.6g}, which is {name}, not for C = {C:g}", bare, {"C": other}
+            )
+    if 0 < estimate < np.inf and not np.isclose(estimate, C, 1e-5, 0):
+        yield Hypothesis("cost", f"for C = {estimate:.5g}, not for C = {C:g}", bare, {"C": estimate})
+
+
+def _weights(problem: Problem, bare: Claim) -> Iterator[Hypothesis]:
+    def weighted(code: str, setting: str, weight: Any) -> Iterator[Hypothesis]:
+        if not np.array_equal(weight, problem.weight):
+            yield Hypothesis(code, setting, bare, {"sample_weight": weight})
+
+    weight, rows = problem.weight, np.arange(problem.n_samples)
+    yield from weighted("weights", "with the weights ignored", np.ones(len(rows)))
+    yield from weighted("weights", "with the class weights ignored", problem.sample_weight)
+    yield from weighted("weights", "with every positive weight taken as 1", 1.0 * (weight > 0))
+    yield from weighted("weights", "with rows of zero weight given weight 1", np.where(weight > 0, weight, 1))
+    yield from weighted("weights", "with the weights scaled to a mean of 1", weight / weight.mean())
+    yield from weighted("weights", "with the weights squared", weight**2)
+    yield from weighted("weights", "with the square roots of the weights", np.sqrt(weight))
+    if problem.task == "classification":
+        mass = np.bincount(problem.label.clip(0), weight)
+        balanced = weight * mass.mean() / mass[problem.label]
+        yield from weighted("weights", "with the classes weighted to balance", balanced)
+    yield from weighted("ignored_row", "without the last row", weight * (rows < rows[-1]))
+    yield from weighted("ignored_row", "without the first row", weight * (rows > 0))
+    target = problem.label if problem.task == "classification" else problem.y
+    copies = first_copy(np.column_stack([first_copy(problem.X), target]).astype(float))
+    if bare.alpha is not None:  # Whichever copy was kept carries the alpha.
+        bare = replace(bare, alpha=np.bincount(copies, bare.alpha, len(rows)))
+    yield from weighted("ignored_row", "with repeated rows counted once", weight * (copies == rows))
+
+
+def _losses(problem: Problem, bare: Claim) -> Iterator[Hypothesis]:
+    squared = getattr(problem.formulation, "squared", None)
+    if squared is None:
+        return
+    loss = "plain" if squared else "squared"
+    yield Hypothesis("loss", f"for the {loss} hinge", bare, {"squared": not squared})
+    if not getattr(problem.formulation, "intercept", True):
+        yield Hypothesis(
+            "intercept", "with a free intercept, which this problem lacks", bare, {"intercept": True}
+        )
+        return
+    yield Hypothesis("no_intercept", "for the problem with no intercept", bare, {"intercept": False})
+    changes: dict[str, Any] = {"intercept": False}
+    if isinstance(problem.kernel, Precomputed):
+        changes["X"] = problem.X + 1
+    elif isinstance(problem.kernel, Linear):
+        changes["X"] = with_constant(problem.X, 1.0)
+    else:
+        changes["kernel"] = Custom(lambda X, Z: problem.kernel(X, Z) + 1, "k + 1", problem.kernel.psd)
+    valued = Claim(alpha=bare.alpha, decision_values=estimates.decision_values(problem, bare))
+    setting = "with b^2 / 2 added to the objective, as when b is the weight of a constant feature"
+    if valued.has_model:
+        yield Hypothesis("penalised_intercept", setting, valued, changes)
+        setting = f"for the {loss} hinge with b^2 / 2 added to the objective, which is LinearSVC's default"
+        for code in ("loss", "penalised_intercept") if not squared else ():
+            yield Hypothesis(code, setting, valued, changes | {"squared": True})
+
+
+def with_constant(X: Data, value: float) -> Data:
+    """Append the feature whose weight LIBLINEAR uses as an intercept."""
+    column = np.full((X.shape[0], 1), value)
+    if isinstance(X, np.ndarray):
+        return np.hstack([X, column])
+    from scipy.sparse import hstack
+
+    return hstack([X, column], format="csr")
+
+
+def _parameters(problem: Problem, bare: Claim) -> Iterator[Hypothesis]:
+    if (epsilon := getattr(problem.formulation, "epsilon", None)) is not None:
+        for other in dict.fromkeys([0.0, epsilon / 2, 2 * epsilon, 0.1, estimates.epsilon(problem, bare)]):
+            if other != epsilon:
+                yield Hypothesis(
+                    "epsilon", f"for epsilon = {other:.5g}, not {epsilon:g}", bare, {"epsilon": other}
+                )
+    if (nu := getattr(problem.formulation, "nu", None)) is not None:
+        for other in (
+            [nu / 2, 2 * nu, 1 - nu, 0.5] if bare.alpha is None else [estimates.nu(problem, bare.alpha)]
+        ):
+            if not np.isclose(other, nu):
+                yield Hypothesis("nu", f"for nu = {other:.5g}, not {nu:g}", bare, {"nu": other})
+
+
+def other_kernels(trial: Trial, bare: Claim) -> Iterator[Hypothesis]:
+    kernel = trial.problem.kernel
+    if kernel.supplied or isinstance(kernel, Linear):
+        return
+    for name, other in _kernel_slips(trial, kernel):
+        if other != kernel:
+            setting = f"for the kernel {other}{name}, not for {kernel}"
+            yield Hypothesis("kernel", setting, bare, {"kernel": other}, lambda rows: rows)
+
+
+def _kernel_slips(trial: Trial, kernel: Any) -> Iterator[tuple[str, Kernel]]:
+    gamma, width = kernel.gamma, trial.problem.n_features
+    if gamma > 0:
+        slips = {
+            "2 gamma": 2 * gamma,
+            "gamma / 2": gamma / 2,
+            "1 / gamma": 1 / gamma,
+            "gamma^2": gamma * gamma,
+        }
+        if isinstance(kernel, RBF):
+            slips = {"gamma taken for sigma": 0.5 / gamma / gamma, "1 / (2 gamma)": 0.5 / gamma} | slips
+        scale = Problem(trial.problem.X, formulation="one-class").kernel.parameters["gamma"]
+        slips |= {"gamma ignored": 1.0, "1 / features": 1 / width, 'gamma = "scale"': scale}
+        for name, other in slips.items():
+            if other < np.inf:
+                yield f", which is {name}", estimates.with_gamma(kernel, other)
+    if isinstance(kernel, RBF | Laplacian):
+        yield (
+            ", with the distance not squared",
+            Custom(partial(_unsquared, gamma), "exp(-gamma |x - z|)", True),
+        )
+        yield "", Laplacian(gamma) if isinstance(kernel, RBF) else RBF(gamma)
+    else:
+        for coef0 in (0.0, 1.0, -kernel.coef0):
+            yield "", replace(kernel, coef0=coef0)
+        yield "", replace(kernel, coef0=gamma * kernel.coef0)
+        yield "", replace(kernel, gamma=1.0, coef0=1.0)
+        for degree in {kernel.degree - 1, kernel.degree + 1, 2, 3} if hasattr(kernel, "degree") else ():
+            if 0 < degree <= 100:
+                yield "", replace(kernel, degree=degree)
+        yield "", RBF(gamma)
+    yield "", Linear()
+    if gamma > 0 and trial.claim.alpha is not None:
+        yield "", estimates.with_gamma(kernel, estimates.gamma(trial))
+
+
+def _unsquared(gamma: float, X: Data, Z: Data) -> Matrix:
+    from scipy.spatial.distance import cdist
+
+    return np.asarray(np.exp(-gamma * cdist(dense(X), dense(Z))))
+
+
+def other_data(problem: Problem, bare: Claim) -> Iterator[Hypothesis]:
+    if problem.kernel.supplied or problem.n_samples * problem.n_features > DENSE_ENTRIES:
+        return
+    X = dense(problem.X)
+    claims = [bare]
+    if bare.alpha is None and bare.w is not None:  # w may be in either X's units or the scaled ones.
+        claims.append(
+            Claim(decision_values=estimates.decision_values(problem, bare), anchored=bare.b is not None)
+        )
+    for code, words, move in _moves(X):
+        moved = move(X)
+        if np.isfinite(moved).all() and not np.allclose(moved, X, rtol=1e-12, atol=0):
+            for claim in claims if code == "scaling" else claims[:1]:
+                if claim.probe is not None:
+                    claim = replace(claim, probe=move(dense(claim.probe)))
+                yield Hypothesis(code, f"for {words}, not for X as given", claim, {"X": moved}, move)
+
+
+def _moves(X: Matrix) -> Iterator[tuple[str, str, Callable[[Matrix], Matrix]]]:
+    def scaled(centre: Any, spread: Any) -> Callable[[Matrix], Matrix]:
+        return lambda rows: (rows - centre) / np.where(spread > 0, spread, 1)
+
+    mean, low, span = X.mean(axis=0), X.min(axis=0), np.ptp(X, axis=0)
+    yield "scaling", "X centred on its mean", scaled(mean, 1)
+    yield "scaling", "X standardised", scaled(mean, X.std(axis=0))
+    yield "scaling", "X standardised with n - 1", scaled(mean, X.std(axis=0, ddof=min(len(X) - 1, 1)))
+    yield "scaling", "X scaled to [0, 1]", scaled(low, span)
+    yield "scaling", "X scaled to [-1, 1]", scaled(low + span / 2, span / 2)
+    yield "scaling", "each feature divided by its largest size", scaled(0, np.abs(X).max(axis=0))
+    yield "scaling", "each feature divided by its standard deviation", scaled(0, X.std(axis=0))
+    yield (
+        "scaling",
+        "rows of unit length",
+        lambda rows: scaled(0, np.linalg.norm(rows, axis=1)[:, None])(rows),
+    )
+    yield "rounding", "X cut to whole numbers", np.trunc
+    for places in range(7):
+        yield "rounding", f"X rounded to {places} decimals", partial(np.round, decimals=places)
+    for kind in (np.float16, np.float32):
+        yield "rounding", f"X in {kind.__name__}", partial(_stored_as, kind)
+    for digits in range(2, 7):
+        yield "rounding", f"X rounded to {digits} digits", partial(_significant, digits)
+
+
+def _stored_as(kind: Any, X: Matrix) -> Matrix:
+    return np.asarray(X.astype(kind), dtype=float)
+
+
+def _significant(digits: int, X: Matrix) -> Vector:
+    step = 10.0 ** (np.floor(np.log10(np.abs(np.where(X == 0, 1, X)))) + 1 - digits)
+    return np.asarray(np.round(X / step) * step)
+
+
+def _single_precision(problem: Problem, bare: Claim) -> Iterator[Hypothesis]:
+    if bare.alpha is None or problem.n_samples**2 > DENSE_ENTRIES or isinstance(problem.kernel, Custom):
+        return
+    K = problem.X if isinstance(problem.kernel, Precomputed) else problem.kernel(problem.X)
+    setting = (
+        "for the kernel matrix rounded to float32, as LIBSVM and scikit-learn cache it. "
+        "Centre and scale the features, or lower C"
+    )
+    yield Hypothesis("float32", setting, bare, {"X": _stored_as(np.float32, K), "kernel": Precomputed()})

@@ -1,0 +1,165 @@
+"""The measurements of one case. Each is made on first use, so a right claim that has alpha needs no solve."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from scratchsvm.arrays import Vector
+from scratchsvm.audit import multipliers
+from scratchsvm.audit.claim import USUAL_STOP, Case, Tolerances
+from scratchsvm.audit.distance import (
+    ZERO,
+    Scales,
+    Target,
+    distance,
+    largest,
+    measure_scales,
+    optimum,
+    witness,
+)
+from scratchsvm.audit.objective import own_bounds, primal_value
+from scratchsvm.audit.scene import Scene, View
+from scratchsvm.fit import Fit
+from scratchsvm.rounding import Interval
+from scratchsvm.verify.convexity import Convexity
+
+#: Solvers stop at an absolute violation, however narrow the margin. That is allowed for, up to this factor.
+MOST_LEEWAY = 10.0
+
+
+@dataclass(frozen=True)
+class OwnAlpha:
+    terms: Vector  # In the program's units.
+    rho: float
+    view: View
+
+
+class Trial:
+    def __init__(
+        self, case: Case, tolerances: Tolerances, convexity: Convexity, solve: Callable[[], Fit]
+    ) -> None:
+        self.case, self.problem, self.claim = case, case.problem, case.claim
+        self.tolerances, self.convexity, self._solve = tolerances, convexity, solve
+        self.scene = Scene(case.problem, case.claim, convexity.lift)
+        self.divided = case.problem.formulation.extra == "rho"
+        #: The two errors, once measured, and the model that the claim was found to be near.
+        self.backward: Interval | None = None
+        self.forward: Interval | None = None
+        self.nearest: Target | None = None
+        self.solved = False
+
+    @cached_property
+    def reference(self) -> Fit:
+        """Our own certified answer."""
+        self.solved = True
+        return self._solve()
+
+    @cached_property
+    def views(self) -> list[View]:
+        return self.scene.views(self.claim, self.tolerances.forward)
+
+    @cached_property
+    def scales(self) -> Scales:
+        return measure_scales(self.scene, self.views)
+
+    @cached_property
+    def own(self) -> OwnAlpha | None:
+        if self.claim.alpha is None:
+            return None
+        view = next(view for view in self.views if view.name == "alpha")
+        return OwnAlpha(*multipliers.as_terms(self.scene, self.claim.alpha), view)
+
+    @cached_property
+    def own_bounds(self) -> tuple[Interval, Interval] | None:
+        """Enclosures of the optimum and of alpha's dual value, from the claim alone."""
+        if self.own is None:
+            return None
+        return own_bounds(self.scene, self.own.terms, self.own.view.g.times(self.own.rho))
+
+    @cached_property
+    def rho(self) -> float:
+        """What nu-SVC's program is divided by: the claim's own value, or else the one that brings it nearest."""
+        if self.own:
+            return self.own.rho
+        return self.stretch * self.reference.scale if self.divided and self.views else 1.0
+
+    @cached_property
+    def stretch(self) -> float:
+        """The positive factor that brings the claim's values nearest to the optimum's, constants apart."""
+        view, best = self.views[0], optimum(self.scene, self.reference.certificate, self.reference.scale)
+        own, theirs = (values - values.mean() for values in (view.g.values.mid, best.g.values.mid[view.rows]))
+        fitted = own @ theirs / (own @ own)
+        return float(fitted) if 0 < fitted < np.inf else 1.0
+
+    @cached_property
+    def leeway(self) -> float:
+        needed = USUAL_STOP / Tolerances().backward / (self.scales.unit * self.rho)
+        return needed if 1 < needed <= MOST_LEEWAY else 1.0
+
+    @cached_property
+    def primal(self) -> float | None:
+        return primal_value(self.scene, self.views[0], self.rho) if self.views else None
+
+    @cached_property
+    def optimum(self) -> Target:
+        rho, allowed = self.rho, self.reference.extra_interval
+        if self.divided and allowed and allowed.lower > 0:
+            rho = float(np.clip(rho, allowed.lower, allowed.upper))
+        return optimum(self.scene, self.reference.certificate, rho)
+
+    @property
+    def objective(self) -> Interval | None:
+        """Holds the optimal value."""
+        if not self.convexity.holds:
+            return None
+        if self.solved:
+            return self.reference.objective
+        return self.own_bounds[0] if self.backward and self.own_bounds else None
+
+    def passes_by_own_alpha(self) -> bool:
+        if self.own is None:
+            return False
+        return self._witnessed(
+            multipliers.own_candidates(self.scene, self.views[0], self.own.terms, self.rho, self._band)
+        )
+
+    def passes_by_found_alpha(self) -> bool:
+        def candidates() -> Iterator[Vector | None]:
+            yield multipliers.repaired(self.scene.program, self.reference.certificate.kkt.alpha)
+            yield multipliers.recovered(self.scene, self.views[0], self.rho, self._band)
+
+        return self._witnessed(candidates())
+
+    def measure_forward(self) -> Interval:
+        self.nearest = self.optimum
+        self.forward = largest(self._error(self.optimum), self._dual_error())
+        return self.forward
+
+    @property
+    def _band(self) -> float:
+        return self.tolerances.backward * self.scales.unit * self.leeway
+
+    def _error(self, target: Target, leeway: float = 1.0) -> Interval:
+        return largest(*(distance(self.scene, view, target, self.scales, leeway) for view in self.views))
+
+    def _witnessed(self, candidates: Iterable[Vector | None]) -> bool:
+        """Keep the least backward error that these multipliers show, and stop at the first that passes."""
+        for alpha in candidates:
+            if alpha is None:
+                continue
+            target = witness(self.scene, alpha, self.rho, self.own.view.g if self.own else None)
+            error, least = self._error(target, self.leeway), self.backward or Interval(np.inf, np.inf)
+            self.backward = Interval(min(least.lower, error.lower), min(least.upper, error.upper))
+            if error.upper <= self.tolerances.backward:
+                self.nearest = target
+                return True
+        return False
+
+    def _dual_error(self) -> Interval:
+        """Enclose the dual shortfall as an average move of the margins: alpha can be wrong though its w is right."""
+        if self.own_bounds is None:
+            return ZERO
+        mass = max(self.reference.certificate.kkt.alpha.sum(), self.rho * self.scales.least_alpha)
+        return (self.reference.objective - self.own_bounds[1]) / (mass * self.rho * self.scales.unit)
