@@ -1,0 +1,1 @@
+"""For studying and teaching: comparisons, pictures, worked solutions and the trace checker."""

@@ -1,0 +1,69 @@
+"""Numbers as a worked solution writes them. A `Fraction` is exact; a float stands for something rounded."""
+
+import math
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any
+
+#: A fraction whose two parts are below this fits a table's cell, and below that a line of its own.
+SHORT, LONG = 10**7, 10**30
+
+
+def fits(value: Any, size: int = SHORT) -> bool:
+    """Say whether a value is a fraction that is small enough to be written as one."""
+    return isinstance(value, Fraction | int) and max(abs(value.numerator), value.denominator) < size
+
+
+def number(value: Any, size: int = SHORT) -> str:
+    """Write a fraction if it is one and fits, and otherwise six digits."""
+    return str(value) if fits(value, size) else f"{float(value) + 0.0:.6g}"
+
+
+def given(value: Any) -> str:
+    """Write data, and sums of their products, as the decimals that they are."""
+    short = f"{float(value) + 0.0:.9g}"
+    return (
+        short
+        if math.isfinite(value) and Decimal(short) == Decimal(repr(float(value)))
+        else number(float(value))
+    )
+
+
+def cell(value: Any) -> str:
+    return f"`{number(value)}`"
+
+
+def factor(text: str) -> str:
+    """Bracket a number that could not otherwise follow a sign."""
+    return f"({text})" if text.startswith("-") or "/" in text else text
+
+
+def equals(value: Any) -> str:
+    """Write "= 3/4", or "~ 0.75" for a value that is rounded."""
+    return f"{'=' if fits(value, LONG) else '~'} {number(value, LONG)}"
+
+
+def vector(values: Sequence[Any]) -> str:
+    exact = all(fits(value, LONG) for value in values)
+    return f"{'=' if exact else '~'} ({', '.join(number(value, LONG if exact else 0) for value in values)})"
+
+
+def root(square: Any) -> str:
+    """Write a square root as `equals` does, exactly where that is possible."""
+    rounded = equals(math.sqrt(square))
+    if not fits(square, LONG):
+        return rounded
+    whole = Fraction(math.isqrt(square.numerator), math.isqrt(square.denominator))
+    return equals(whole) if whole**2 == square else f"= sqrt({square}) {rounded}"
+
+
+def combination(terms: Iterable[tuple[str, str]]) -> str:
+    """Write a sum of (coefficient, symbol) as on a blackboard: no zero terms, no factor 1, no "+ -"."""
+    text = ""
+    for coefficient, symbol in terms:
+        size = coefficient.removeprefix("-")
+        if size != "0":
+            text += " - " if size != coefficient else " + "
+            text += symbol if size == "1" and symbol else f"{size} {symbol}".strip()
+    return "0" if not text else text[3:] if text.startswith(" + ") else "-" + text[3:]

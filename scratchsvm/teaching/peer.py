@@ -1,0 +1,93 @@
+"""scikit-learn as a peer: it fits the same problem, and our verifier certifies what it found."""
+
+import time
+import warnings
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+
+from scratchsvm import multiclass
+from scratchsvm.arrays import is_sparse
+from scratchsvm.errors import DeclinedError
+from scratchsvm.kernels import RBF, Linear, Polynomial, Sigmoid
+from scratchsvm.limits import MAX_PEER_MATRIX_ROWS
+from scratchsvm.problem import Problem
+from scratchsvm.result import Result
+from scratchsvm.solvers.steps import MAX_EVALUATIONS
+from scratchsvm.teaching.entrants import PEER, certified
+
+#: By default scikit-learn has no limit on its steps, and on some problems of two points it never ends.
+DEFAULT_STEPS = 1_000_000
+#: It counts its steps in a C int.
+MOST_STEPS = 2**31 - 1
+
+_CLASSES = {
+    "c-svc": "SVC",
+    "nu-svc": "NuSVC",
+    "epsilon-svr": "SVR",
+    "nu-svr": "NuSVR",
+    "one-class": "OneClassSVM",
+}
+
+
+def solve(problem: Problem, max_steps: int | None = None) -> Result:
+    """Fit at scikit-learn's default tolerance, within the budget of kernel values that our own solvers have."""
+    from sklearn import svm
+
+    settings = asdict(problem.formulation)
+    if not settings.pop("intercept", True) or settings.pop("squared", False):
+        raise DeclinedError("Its kernel SVMs always have an intercept and the plain hinge.")
+    if problem.task == "one-class" and settings["nu"] == 1:
+        raise DeclinedError("At nu = 1 it has no finite intercept.")
+    # Rows of weight zero are kept from it, since it numbers its support vectors wrongly beside them.
+    rows = np.flatnonzero(problem.weight > 0)
+    X, kernel = _kernel(problem, rows)
+    budget = max_steps or min(DEFAULT_STEPS, MAX_EVALUATIONS // (2 * len(rows)))
+    model = getattr(svm, _CLASSES[problem.formulation.name])(max_iter=budget, **settings, **kernel)
+    y = problem.label[rows] if problem.task == "classification" else problem.y[rows]
+    started = time.perf_counter()
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # The table says that it did not converge, and by how much.
+            model.fit(X, y, sample_weight=problem.weight[rows])
+    except ValueError as error:
+        raise DeclinedError(f"{str(error).splitlines()[0].rstrip('.')}.") from error
+    spent = (time.perf_counter() - started) / len(problem.pairs)
+
+    fits = []
+    for k, (pair, steps) in enumerate(zip(problem.pairs, np.atleast_1d(model.n_iter_).tolist(), strict=True)):
+        program = problem.program(pair)
+        alpha, b = _read(problem, model, rows, k)
+        solution = problem.formulation.solution(program, alpha[program.origin], None, b)
+        solution = replace(solution, steps=steps, stop="budget" if steps >= budget else "converged")
+        fits.append(certified(problem, pair, solution, PEER, spent))
+    return Result(problem, tuple(fits))
+
+
+def _read(problem, model, rows, k):
+    from scratchsvm.arrays import dense
+
+    table, alpha = dense(model.dual_coef_), np.zeros(problem.n_samples)
+    if len(problem.pairs) > 1:
+        at, coef = multiclass.unpack(table, model.n_support_, problem.pairs[k])
+        alpha[rows[model.support_[at]]] = np.abs(coef)
+        return alpha, -model.intercept_[k]
+    alpha[rows[model.support_]] = table[0] if problem.task == "regression" else np.abs(table[0])
+    return alpha, model.intercept_[0]
+
+
+def _kernel(problem: Problem, rows: Any) -> tuple[Any, dict[str, Any]]:
+    """Return what to fit on, and the arguments that name the kernel. One that it lacks is given as a matrix."""
+    kernel, X = problem.kernel, problem.kernel.subset(problem.X, rows)
+    if isinstance(kernel, Linear | Polynomial | RBF | Sigmoid):
+        if is_sparse(X):
+            X.indices, X.indptr = X.indices.astype(np.int32), X.indptr.astype(np.int32)
+        return X, {"kernel": kernel.name, **kernel.parameters}
+    if len(rows) > MAX_PEER_MATRIX_ROWS:
+        raise DeclinedError(
+            f"It needs the whole matrix of the kernel {kernel}, for {len(rows):,} rows; the limit is "
+            f"{MAX_PEER_MATRIX_ROWS:,}."
+        )
+    points = kernel.placer(X)(X)
+    return kernel.block(points, points), {"kernel": "precomputed"}

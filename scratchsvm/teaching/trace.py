@@ -1,0 +1,116 @@
+"""The trace checker: is it the student's bug, or simplified SMO's own weakness?"""
+
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from scratchsvm import validation
+from scratchsvm.arrays import jsonable
+from scratchsvm.errors import InputError
+from scratchsvm.problem import Problem
+from scratchsvm.result import Result
+from scratchsvm.solvers.pair_rules import State
+from scratchsvm.summary import bracket
+from scratchsvm.teaching.replay import Mistake, Replay
+from scratchsvm.teaching.trace_file import Trace, read_trace
+from scratchsvm.teaching.words import counted
+from scratchsvm.training import certify
+
+#: The classic stopping test allows each term a violation of 1e-3, and so a pair twice that.
+FINISHED = 2e-3
+
+
+@dataclass(frozen=True, repr=False)
+class TraceReport:
+    """`verdict` is "illegal", "unfinished" (every step is legal, but the optimum is not reached) or "legal"."""
+
+    verdict: str
+    message: str
+    steps: int  # The legal ones.
+    skipped: int  # Of those, how many left alone a pair that could have gained.
+    result: Result  # Where the legal steps lead, certified.
+    mistake: Mistake | None = None
+
+    @property
+    def passed(self) -> bool:
+        return self.mistake is None
+
+    def to_dict(self) -> dict[str, Any]:
+        head = {name: getattr(self, name) for name in ("verdict", "passed", "message", "steps", "skipped")}
+        mistake = self.mistake and asdict(self.mistake)
+        return dict(jsonable(head | {"mistake": mistake, "reached": self.result.to_dict()}))
+
+    def __repr__(self) -> str:
+        return f"{self.verdict.upper()}. {self.message}"
+
+
+def check_trace(problem: Problem, trace: Trace, *, tolerance: float = 1e-6) -> TraceReport:
+    """Find the first illegal step of an SMO that starts from alpha = 0 and b = 0, and say what it should have been.
+
+    `trace` is a file, or a dictionary for each step (docs/traces.md). `tolerance` is the relative error allowed
+    in the arithmetic, beyond the rounding of the digits that were written.
+    """
+    program = problem.program()
+    if problem.formulation.name != "c-svc" or len(problem.pairs) > 1 or program.squared or not program.groups:
+        raise InputError(
+            "A trace is checked for a c-svc of two classes, with an intercept and the plain hinge; this is "
+            f"{problem}{f', in {len(problem.classes)} classes' * (len(problem.pairs) > 1)}."
+        )
+    tolerance = validation.number("tolerance", tolerance, 0, 0.1, open_low=True)
+    steps, replay = read_trace(trace), Replay(problem, tolerance)
+    mistake = replay.run(steps)
+    if mistake and all(step.i and step.j for step in steps):
+        shifted = Replay(problem, tolerance)
+        shifted.run([replace(step, i=step.i - 1, j=step.j - 1) for step in steps])
+        if shifted.steps - shifted.skipped > max(replay.steps - replay.skipped, min(len(steps) - 1, 2)):
+            mistake = replace(mistake, cause="the trace counts rows from 1, and must count them from 0")
+    result = certify(problem, np.bincount(program.origin, replay.alpha, problem.n_samples))
+    verdict, message = ("illegal", _describe(mistake)) if mistake else _ending(replay, result)
+    return TraceReport(verdict, message, replay.steps, replay.skipped, result, mistake)
+
+
+def _describe(mistake: Mistake) -> str:
+    right = mistake.expected
+    words = [
+        f"Step {mistake.step} is the first that is wrong ({mistake.place}): {mistake.name} is {mistake.found:.9g}"
+    ]
+    words[0] += f", and should be {right[mistake.name]:.9g}." if right else "."
+    if mistake.cause:
+        words.append(f"{'Most likely' if right else 'The reason'}: {mistake.cause}.")
+    if right:
+        words.append(
+            f"The right step has {', '.join(f'{name} = {value + 0:.9g}' for name, value in right.items())}."
+        )
+    return " ".join(words)
+
+
+def _ending(replay: Replay, result: Result) -> tuple[str, str]:
+    program = replay.program
+    words = [f"No step is wrong, in {counted(replay.steps, 'step')}."]
+    if replay.skipped:
+        words.append(f"In {replay.skipped} of them a pair that could have gained was left alone.")
+    # Rounding can leave a multiplier a hair from its bound, where it would count as free.
+    edge = replay.tolerance * replay.alpha.max()
+    alpha = np.where(
+        replay.alpha < edge, 0, np.where(replay.alpha > program.cap - edge, program.cap, replay.alpha)
+    )
+    state = State(program, replay.gram, FINISHED, alpha, replay.scores, np.zeros(1))
+    i, j = state.worst_pair()
+    violation = state.violation(i, j)
+    if violation > FINISHED:
+        words.append(
+            f"But the trace stops short of the optimum: rows {program.origin[i]} and {program.origin[j]} still "
+            f"violate the KKT conditions by {violation:.2g}. The arithmetic is right, so the cause is the choice "
+            "of pairs or the rule for stopping: random partners can miss the few useful pairs for many passes. "
+            "Stop on the largest violation instead."
+        )
+    else:
+        words.append(f"The KKT conditions hold to {max(violation, 0):.2g}.")
+    if result.status == "nonconvex":
+        words += result.fit.notes
+    else:
+        words.append(
+            f"Its last alpha proves that the optimal objective lies in {bracket(result.objective, 7)}."
+        )
+    return "unfinished" if violation > FINISHED else "legal", " ".join(words)
