@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from scratchsvm.audit.arbitration import which_is_right
     from scratchsvm.audit.check import check
     from scratchsvm.audit.claim import Tolerances
     from scratchsvm.audit.report import Report
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 _HOMES = {
+    "audit.arbitration": ["which_is_right"],
     "audit.check": ["check"],
     "audit.claim": ["Tolerances"],
     "audit.report": ["Report"],
@@ -88,6 +90,7 @@ __all__ = [
     "explain",
     "register_kernel",
     "solve",
+    "which_is_right",
 ]
 
 

@@ -10,6 +10,8 @@ from scratchsvm.audit.judge import Submission, judge
 from scratchsvm.audit.posing import SETTINGS, differences, pair_case, refuse_unknown
 from scratchsvm.audit.report import Report
 from scratchsvm.errors import InputError
+from scratchsvm.formats.files import parse_json, read_text
+from scratchsvm.formats.problem_file import ProblemFile, parse_problem
 from scratchsvm.kernels import Linear
 from scratchsvm.problem import Problem
 from scratchsvm.result import Result
@@ -44,16 +46,28 @@ def check(
         len(reference.fits) == 1 and not differences(reference.problem, submission.problem)
     ):
         raise InputError("reference must be the result of solving this very problem, of two classes at most.")
-    tolerances = Tolerances.of(submission.tolerance if tolerance is None else tolerance)
-    return judge(submission, tolerances, diagnose=diagnose, reference=reference)
+    return try_submission(submission, tolerance, diagnose=diagnose, reference=reference)
+
+
+def try_submission(submission: Submission, tolerance: float | Tolerances | None, **options: Any) -> Report:
+    report = judge(
+        submission, Tolerances.of(submission.tolerance if tolerance is None else tolerance), **options
+    )
+    if report.failed and submission.assumed:  # Nobody is convicted on a guess.
+        names = " and ".join(submission.assumed)
+        hints = [f" {found.message}" for found in report.diagnoses if found.code in ("cost", "nu", "epsilon")]
+        options_ = ", ".join("-C" if name == "C" else f"--{name}" for name in submission.assumed)
+        raise InputError(
+            f"A model file does not store {names}, and this one is not optimal for the default.{''.join(hints)} "
+            f"Say what it was trained with ({options_})."
+        )
+    return report
 
 
 def submit(subject: Any, X: Any, y: Any, given: dict[str, Any]) -> Submission:
     if isinstance(subject, str | os.PathLike):
         return _from_file(subject, X, y, given)
     if isinstance(subject, dict):
-        from scratchsvm.formats.problem_file import parse_problem
-
         return _from_document(parse_problem(subject), given)
     if isinstance(subject, Problem):
         refuse_unknown(given, CLAIM_PARTS, "a claim")
@@ -72,24 +86,34 @@ def submit(subject: Any, X: Any, y: Any, given: dict[str, Any]) -> Submission:
 
 
 def _from_file(path: Any, X: Any, y: Any, given: dict[str, Any]) -> Submission:
-    from scratchsvm.formats.files import parse_json, read_text
-    from scratchsvm.formats.model_text import model_library
-    from scratchsvm.formats.problem_file import parse_problem
-
     text = read_text(path)
-    if model_library(text):
-        from scratchsvm.audit.model_files import from_model_text
+    if is_claim_text(text):
+        if X is not None:
+            raise InputError(f"{path} is a claim file, which holds its own data. Leave out X and y.")
+        return from_claim_text(text, str(path), given)
+    from scratchsvm.audit.model_files import from_model_file, read_model
 
-        return from_model_text(text, str(path), X, y, given)
-    if X is not None:
-        raise InputError(f"{path} is not a LIBSVM or LIBLINEAR model. A claim file holds its own data.")
-    return _from_document(parse_problem(parse_json(text, path), str(path)), given)
+    return from_model_file(read_model(text, str(path)), str(path), X, y, given)
 
 
-def _from_document(file: Any, given: dict[str, Any]) -> Submission:
+def is_claim_text(text: str) -> bool:
+    return text.lstrip().startswith("{")
+
+
+def from_claim_text(text: str, source: str, given: dict[str, Any]) -> Submission:
+    document = parse_json(text, source)
+    if "format" in document:
+        raise InputError(
+            f"{source} is a saved model or a proof, not a claim. It carries its own certificate."
+        )
+    return _from_document(parse_problem(document, source), given)
+
+
+def _from_document(file: ProblemFile, given: dict[str, Any]) -> Submission:
     """Keywords replace the file's claim and settings."""
     refuse_unknown(given, (*CLAIM_PARTS, *SETTINGS), "a claim file")
-    parts = {"probe": file.probe} | (file.claim or {}) | {k: v for k, v in given.items() if k in CLAIM_PARTS}
+    parts: dict[str, Any] = {"probe": file.probe, **(file.claim or {})}
+    parts |= {name: part for name, part in given.items() if name in CLAIM_PARTS}
     if file.claim is None and len(parts) == 1:
         raise InputError(
             f'{file.source} has no "claim" to judge. Add one, such as {{"alpha": [...], "b": 0.5}}.'
@@ -105,7 +129,7 @@ def _from_document(file: Any, given: dict[str, Any]) -> Submission:
 def _from_result(result: Result) -> Submission:
     problem, cases = result.problem, []
     for pair, fit in zip(problem.pairs, result.fits, strict=True):
-        alpha = np.bincount(fit.rows, fit.alpha, problem.n_samples)
+        alpha = np.bincount(fit.rows, fit.alpha, problem.n_samples).astype(float)
         # A primal solver has no multipliers to show.
         primal_only = isinstance(problem.kernel, Linear) and not alpha.any()
         cases.append(pair_case(problem, pair, Claim(None if primal_only else alpha, fit.w, fit.intercept)))

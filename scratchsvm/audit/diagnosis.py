@@ -118,7 +118,7 @@ class Search:
                 return False
             if claim.alpha is not None:
                 return screen(trial) is None and trial.passes_by_own_alpha()
-            return trial.measure_forward().upper <= trial.tolerances.forward
+            return bool(trial.measure_forward().upper <= trial.tolerances.forward)
 
         return holds
 

@@ -10,6 +10,7 @@ import numpy as np
 from scratchsvm.arrays import Data, Matrix, Vector, dense, first_copy
 from scratchsvm.audit import estimates
 from scratchsvm.audit.claim import Claim
+from scratchsvm.audit.posing import with_constant
 from scratchsvm.audit.trial import Trial
 from scratchsvm.kernels import RBF, Custom, Kernel, Laplacian, Linear, Precomputed
 from scratchsvm.problem import Problem
@@ -116,7 +117,7 @@ def _weights(problem: Problem, bare: Claim) -> Iterator[Hypothesis]:
     target = problem.label if problem.task == "classification" else problem.y
     copies = first_copy(np.column_stack([first_copy(problem.X), target]).astype(float))
     if bare.alpha is not None:  # Whichever copy was kept carries the alpha.
-        bare = replace(bare, alpha=np.bincount(copies, bare.alpha, len(rows)))
+        bare = replace(bare, alpha=np.bincount(copies, bare.alpha, len(rows)) + 0.0)
     yield from weighted("ignored_row", "with repeated rows counted once", weight * (copies == rows))
 
 
@@ -146,16 +147,6 @@ def _losses(problem: Problem, bare: Claim) -> Iterator[Hypothesis]:
         setting = f"for the {loss} hinge with b^2 / 2 added to the objective, which is LinearSVC's default"
         for code in ("loss", "penalised_intercept") if not squared else ():
             yield Hypothesis(code, setting, valued, changes | {"squared": True})
-
-
-def with_constant(X: Data, value: float) -> Data:
-    """Append the feature whose weight LIBLINEAR uses as an intercept."""
-    column = np.full((X.shape[0], 1), value)
-    if isinstance(X, np.ndarray):
-        return np.hstack([X, column])
-    from scipy.sparse import hstack
-
-    return hstack([X, column], format="csr")
 
 
 def _parameters(problem: Problem, bare: Claim) -> Iterator[Hypothesis]:
@@ -262,11 +253,15 @@ def _moves(X: Matrix) -> Iterator[tuple[str, str, Callable[[Matrix], Matrix]]]:
     )
     yield "rounding", "X cut to whole numbers", np.trunc
     for places in range(7):
-        yield "rounding", f"X rounded to {places} decimals", partial(np.round, decimals=places)
+        yield "rounding", f"X rounded to {places} decimals", partial(_rounded, places)
     for kind in (np.float16, np.float32):
         yield "rounding", f"X in {kind.__name__}", partial(_stored_as, kind)
     for digits in range(2, 7):
         yield "rounding", f"X rounded to {digits} digits", partial(_significant, digits)
+
+
+def _rounded(places: int, X: Matrix) -> Matrix:
+    return X.round(places)
 
 
 def _stored_as(kind: Any, X: Matrix) -> Matrix:

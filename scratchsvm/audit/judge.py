@@ -27,10 +27,27 @@ class Submission:
     cases: Iterable[Case]
     name: str = ""  # What kind of model it is.
     notes: tuple[str, ...] = ()
-    tolerance: float | None = None  # Its solver's, where a claim states one.
+    tolerance: float | None = None  # Its solver's, where that is known.
+    assumed: tuple[str, ...] = ()  # Parameters that nobody stated, for which defaults stand.
+    constant: float | None = None  # The value of the feature whose weight serves as the intercept.
+    against_the_rest: bool = False
+
+    @property
+    def intercept(self) -> str:
+        if self.constant:
+            return "penalised" if self.constant == 1 else f"penalised as (b / {self.constant:g})^2 / 2"
+        return "free" if getattr(self.problem.formulation, "intercept", True) else "none"
+
+    @property
+    def scheme(self) -> str:
+        return "one against the rest" if self.against_the_rest else "one against one"
 
     def __str__(self) -> str:
-        return f"{self.name}: {self.problem}" if self.name else str(self.problem)
+        text = str(self.problem).replace(
+            "no intercept", f"intercept {self.intercept}" if self.constant else "no intercept"
+        )
+        text += f", {len(self.problem.classes)} classes, {self.scheme}" * (len(self.problem.classes) > 2)
+        return f"{self.name}: {text}" if self.name else text
 
 
 @np.errstate(all="ignore")  # Junk overflows into infinite bounds, which are true.

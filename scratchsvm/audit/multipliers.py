@@ -55,7 +55,7 @@ def infeasibilities(case: Case, scene: Scene, scales: Scales, tolerance: float) 
 
     for group, (members, d) in enumerate(zip(program.members, program.d, strict=True)):
         own = terms[members]
-        total = program.y[members] @ own
+        total = float(program.y[members] @ own)
         # Independent errors of each alpha add up in squares.
         if not abs(total - d) <= max(np.linalg.norm(allowed[members][own != 0]), allowed.min()):
             found.append(Diagnosis("equality", _wrong_sum(scene, given, total, d)))

@@ -1,12 +1,12 @@
 """Pose the problems of a model's parts, and tell problems apart."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 
-from scratchsvm.arrays import Data, is_sparse
+from scratchsvm.arrays import Data, Index, Vector, is_sparse
 from scratchsvm.audit.claim import Case, Claim
 from scratchsvm.errors import InputError
 from scratchsvm.kernels import Precomputed
@@ -18,6 +18,8 @@ SETTINGS = (
 )
 #: Parameters that differ by less than this share are one number, written or computed in two ways.
 SAME_NUMBER = 1e-6
+#: A model predicts a row about as slowly as it trained on it, so it is asked for few.
+PROBES = 32
 
 
 def refuse_unknown(given: dict[str, Any], known: Collection[str], subject: str) -> None:
@@ -41,20 +43,15 @@ def pair_case(problem: Problem, pair: tuple[int, int], claim: Claim) -> Case:
     return Case(own, claim, " against ".join(map(str, problem.classes[list(pair)])), rows)
 
 
-def against_the_rest(problem: Problem, positive: int, weight: Any, claim: Claim) -> Case:
-    own = problem.replace(y=problem.label == positive, sample_weight=weight)
-    return Case(own, claim, f"{problem.classes[positive]} against the rest")
-
-
 def differences(one: Problem, other: Problem) -> list[str]:
     """List how two problems differ."""
     if one is other:
         return []
-    if not (_same(one.X, other.X) and np.array_equal(one.label, other.label)):
+    if not (same(one.X, other.X) and np.array_equal(one.label, other.label)):
         found = ["the rows or their features"]
     else:
-        found = ["the targets"] * (one.task == other.task == "regression" and not _same(one.y, other.y))
-    if one.n_samples == other.n_samples and not _same(one.weight, other.weight, SAME_NUMBER):
+        found = ["the targets"] * (one.task == other.task == "regression" and not same(one.y, other.y))
+    if one.n_samples == other.n_samples and not same(one.weight, other.weight, SAME_NUMBER):
         found.append("the weights of the rows")
     first, second = (
         {"formulation": p.formulation.name, "kernel": getattr(p.kernel, "label", p.kernel.name)}
@@ -69,9 +66,53 @@ def differences(one: Problem, other: Problem) -> list[str]:
     return found
 
 
-def _same(one: Data, other: Data, share: float = 0.0) -> bool:
+def same(one: Data, other: Data, share: float = 0.0) -> bool:
     if one.shape != other.shape:
         return False
     if is_sparse(one) or is_sparse(other):
         return not (one != other).sum()
     return bool(np.allclose(one, other, share, 0) if share else np.array_equal(one, other))
+
+
+def with_constant(X: Data, value: float) -> Data:
+    """Append the feature whose weight LIBLINEAR uses as an intercept."""
+    column = np.full((X.shape[0], 1), value)
+    if not is_sparse(X):
+        return np.hstack([X, column])
+    from scipy.sparse import hstack
+
+    return hstack([X, column], format="csr")
+
+
+def probe_rows(count: int) -> Index:
+    """Choose the rows at which a model's own predictions are compared with its coefficients."""
+    return np.linspace(0, count - 1, min(count, PROBES)).astype(np.intp)
+
+
+def linear_cases(
+    problem: Problem, claims: list[Claim], constant: float | None, rest_weight: Vector
+) -> Iterator[Case]:
+    """Pose a linear model's one program, or one for each class against the rest, whose rows weigh `rest_weight`.
+
+    With a `constant`, the intercept is the weight of one more feature of that value.
+    """
+    if constant:
+        own, claims = (
+            problem.replace(X=with_constant(problem.X, constant)),
+            [_absorbed(c, constant) for c in claims],
+        )
+    else:
+        own = problem
+    if len(claims) == 1:
+        yield Case(own, claims[0])
+        return
+    for label, claim in zip(np.unique(problem.y), claims, strict=True):
+        chosen = problem.y == label
+        one = own.replace(y=chosen, sample_weight=np.where(chosen, problem.weight, rest_weight))
+        yield Case(one, claim, f"{label} against the rest")
+
+
+def _absorbed(claim: Claim, constant: float) -> Claim:
+    assert claim.w is not None and claim.b is not None
+    probe = None if claim.probe is None else with_constant(claim.probe, constant)
+    return replace(claim, w=np.append(claim.w, claim.b / constant), b=None, probe=probe)

@@ -10,6 +10,7 @@ from scratchsvm.audit.claim import Diagnosis, Tolerances
 from scratchsvm.audit.evidence import Excess, WorstRow
 from scratchsvm.audit.verdict import PASSING, Verdict
 from scratchsvm.rounding import Interval
+from scratchsvm.summary import bracket
 
 WIDTH = 100
 #: The text lists this many pairs of classes that did not pass; `parts` and the JSON have them all.
@@ -39,8 +40,12 @@ class Part:
     def details(self) -> list[tuple[str, str]]:
         lines = []
         if self.optimum is not None:
-            low, high = f"{self.optimum.lower:.7g}", f"{self.optimum.upper:.7g}"
-            best = f"the optimum is {low}" if low == high else f"the optimum is between {low} and {high}"
+            known = self.optimum.relative_width < 1e-8
+            best = (
+                f"the optimum is {self.optimum.mid:.7g}"
+                if known
+                else f"the optimum is in {bracket(self.optimum, 7)}"
+            )
             lines.append(("Objective", best if self.objective is None else f"{self.objective:.7g}; {best}"))
         if self.excess is not None:
             shares = {name: share for name, share in asdict(self.excess).items() if share is not None}

@@ -9,6 +9,7 @@ import numpy as np
 from scratchsvm.arrays import Index, Vector, dense
 from scratchsvm.audit.claim import Claim
 from scratchsvm.kernels import Precomputed
+from scratchsvm.limits import MAX_MAGNITUDE
 from scratchsvm.problem import Problem
 from scratchsvm.rounding import Ball, U, up
 from scratchsvm.verify.bounds import feature_space
@@ -93,7 +94,11 @@ class Scene:
         K = self.space.kernel.block(points, points)
         halves = (K.diagonal()[:, None] + K.diagonal()) / 2 - K
         apart = np.sort(halves[halves > 16 * U * np.abs(K).max()])
-        return float(np.sqrt(apart[len(apart) // 2]) if len(apart) else self.space.lengths.max()) or 1.0
+        if len(apart):
+            return float(np.sqrt(apart[len(apart) // 2]))
+        # The rows that were looked at are one point. If all are, w does not matter and any scale will do.
+        longest = float(self.space.lengths.max())
+        return longest if longest > 1 / MAX_MAGNITUDE else 1.0
 
     def explicit(self, w: Ball) -> Function:
         assert isinstance(self.space, LinearSpace)
@@ -138,7 +143,8 @@ class Scene:
         if claim.alpha is not None:
             functions["alpha"] = self._from_alpha(claim.alpha, literal=claim.w is None)
         b = 0.0 if claim.b is None and claim.anchored and self.program.groups == 0 else claim.b
-        rows, views = np.arange(len(self.lengths)), []
+        rows = np.arange(len(self.lengths))
+        views: list[View] = []
         for name, g in functions.items():
             # Beside an explicit w, alpha is not what b was meant for: far from the origin its last digits would count.
             known = b is not None and not views

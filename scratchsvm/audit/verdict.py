@@ -16,6 +16,7 @@ from scratchsvm.audit.distance import ZERO, largest
 from scratchsvm.audit.multipliers import infeasibilities
 from scratchsvm.audit.trial import Trial
 from scratchsvm.rounding import Interval
+from scratchsvm.summary import digits_of
 from scratchsvm.verify.certificate import MODEL_TOLERANCE
 
 Verdict = Literal[
@@ -80,12 +81,14 @@ def _weigh(trial: Trial) -> Ruling:
     if not trial.own and not blind and trial.passes_by_found_alpha():
         return _passed(trial, backward=True)
 
-    if trial.divided and not trial.reference.certificate.norm.lower > 0:
-        if not np.ptp(trial.views[0].f) > tolerances.forward:
-            return Ruling("undecided", "The optimal w may be 0, and then nu-SVC has no margin to divide by.")
+    degenerate = trial.divided and not trial.reference.certificate.norm.lower > 0
+    if degenerate and not np.ptp(trial.views[0].f) > tolerances.forward:
+        return Ruling("undecided", "The optimal w may be 0, and then nu-SVC has no margin to divide by.")
     beyond = forward.lower > tolerances.forward * (ONE_ERROR_ALONE if blind else 1)
     if beyond and (trial.backward or forward).lower > tolerances.backward:
-        said = f"Its error is proved to be at least {forward.lower:.2g}, and the tolerance is {tolerances.forward:g}."
+        said = (
+            f"It is at least {_ends(forward)[0]} from the optimum; the tolerance is {tolerances.forward:g}."
+        )
         return Ruling("suboptimal", said)
     if blind and forward.lower > tolerances.forward:
         return Ruling(
@@ -99,20 +102,25 @@ def _weigh(trial: Trial) -> Ruling:
 def _passed(trial: Trial, *, backward: bool) -> Ruling:
     error = trial.backward if backward else trial.forward
     assert error is not None
-    exact, square = error.upper <= MODEL_TOLERANCE, trial.views[0].g.squared_norm
-    if exact and backward:
-        # A small backward error says little of w where C is extreme. The gap bounds |w - w*|^2 / 2.
-        bounds, primal = trial.objective, trial.primal
-        exact = bool(bounds and square and primal is not None) and abs(primal - bounds.lower) <= (
-            MODEL_TOLERANCE * trial.rho**2 * max(square.mid, trial.scales.least_w**2)
-        )
+    exact = error.upper <= MODEL_TOLERANCE and (not backward or _gap_is_closed(trial))
     if backward:
-        said = (
-            f"It is the optimum for margins moved by at most {error.upper * trial.leeway:.2g} of their size."
-        )
+        said = f"It is the optimum for margins moved by at most {_ends(error / (1 / trial.leeway))[1]} of their size."
     else:
-        said = f"It is within {error.upper:.2g} of the optimum, in units of the margin and of |w|."
+        said = f"It is within {_ends(error)[1]} of the optimum, in units of the margin and of |w|."
     return Ruling("optimal" if exact else "within_tolerance", said)
+
+
+def _gap_is_closed(trial: Trial) -> bool:
+    """A tiny backward error says little of w where C is extreme, but the gap bounds |w - w*|^2 / 2."""
+    bounds, primal, square = trial.objective, trial.primal, trial.views[0].g.squared_norm
+    if bounds is None or primal is None or square is None:
+        return False
+    size = trial.rho**2 * max(square.mid, trial.scales.least_w**2)
+    return bool(abs(primal - bounds.lower) <= MODEL_TOLERANCE * size)
+
+
+def _ends(error: Interval) -> tuple[str, str]:
+    return digits_of(float(error.lower), float(error.upper), 2)
 
 
 def _without_convexity(trial: Trial) -> Ruling:

@@ -9,6 +9,10 @@ from typing import Annotated
 import typer
 
 import scratchsvm
+from scratchsvm.cli.audit import audit, cases
+from scratchsvm.cli.check import check
+from scratchsvm.cli.compare import compare
+from scratchsvm.cli.explain import explain, trace
 from scratchsvm.cli.options import grouped
 from scratchsvm.cli.output import Status, say, say_json
 from scratchsvm.cli.predict import predict
@@ -26,7 +30,13 @@ app = typer.Typer(
 )
 app.command()(grouped(solve))
 app.command()(grouped(predict))
+app.command()(grouped(check))
+app.command(context_settings={"allow_interspersed_args": False})(audit)
+app.command()(cases)
 app.command()(grouped(tune))
+app.command()(grouped(compare))
+app.command()(grouped(explain))
+app.command()(grouped(trace))
 
 
 def _show_version(wanted: bool) -> None:
