@@ -80,4 +80,4 @@ def trace(
             f"\n{problem}\n\n{textwrap.fill(repr(report), WIDTH, break_long_words=False, break_on_hyphens=False)}"
         )
     if not report.passed:
-        raise typer.Exit(Status.FAILED)
+        raise typer.Exit(Status.FAILED if report.verdict == "illegal" else Status.UNDECIDED)

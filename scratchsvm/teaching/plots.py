@@ -92,7 +92,7 @@ def plot_model(
         own = scene.points[problem.label[scene.rows] == k]
         handles.append(axes.scatter(own[:, 0], own[:, 1], size, label=name, linewidths=0, zorder=3, **style))
     handles = handles if 1 < len(handles) <= LEGEND_CLASSES else []
-    kinds = (("free support vector", "o", 4.5, 1.3), ("bound support vector", "s", 3.2, 0.6))
+    kinds = (("free support vector", "o", 4.5, 1.3), ("bound support vector", "s", 2.6, 0.45))
     for mask, (name, marker, scale, width) in zip(support_masks(result), kinds, strict=True):
         if (chosen := mask[scene.rows]).any():
             style = {"marker": marker, "facecolors": "none", "edgecolors": INK, "linewidths": width}
@@ -208,20 +208,24 @@ def plot_lift(problem: Problem, ax: Any = None, *, names: Sequence[str] | None =
     lifted = np.column_stack([X, (X**2).sum(axis=1)])
     fit = with_model(solve(problem.replace(X=lifted, kernel="linear"))).fit
     axes = _axes(ax, projection="3d")
-    points = [
-        axes.scatter(*lifted[problem.label == k].T, s=14, c=COLOURS[k], marker=SHAPES[k], label=name, lw=0)
-        for k, name in enumerate(class_names(problem))
-    ]
+    radius, angle = np.meshgrid(np.linspace(0, lifted[:, 2].max() ** 0.5, 13), np.linspace(0, 2 * np.pi, 49))
+    bowl = radius * np.cos(angle), radius * np.sin(angle), radius**2
+    axes.plot_wireframe(*bowl, rstride=3, cstride=2, color="#999999", linewidth=0.4)
+    points = []
+    for k, name in enumerate(class_names(problem)):
+        style = {"c": COLOURS[k], "marker": SHAPES[k], "linewidths": 0, "depthshade": False}
+        points.append(axes.scatter(*lifted[problem.label == k].T, s=20, label=name, **style))
     # The plane is solved for the coordinate along which it is steepest, which works however it stands.
     w, ends = np.asarray(fit.w), np.array([lifted.min(axis=0), lifted.max(axis=0)]).T
     steepest = int(np.abs(w * np.ptp(ends, axis=1)).argmax())
     if w[steepest]:
         corners = np.insert(np.array(np.meshgrid(*np.delete(ends, steepest, axis=0))), steepest, 0, axis=0)
         corners[steepest] = -(np.tensordot(w, corners, 1) + fit.intercept) / w[steepest]
-        axes.plot_surface(*corners, color="#888888", alpha=0.25, shade=False, edgecolor=INK, linewidth=0.6)
+        axes.plot_surface(*corners, color=COLOURS[2], alpha=0.25, shade=False, edgecolor=INK, linewidth=0.6)
     x, y = ("x", "y") if names is None else map(plain, feature_names(problem, names, 2))
     axes.set(xlabel=x, ylabel=y, zlabel=f"{x}² + {y}²")
-    axes.view_init(elev=12, azim=-60)
+    axes.view_init(elev=17, azim=-60)
+    axes.grid(False)
     axes.locator_params(nbins=4)
     _legend(axes, points, loc="upper left")
     return axes

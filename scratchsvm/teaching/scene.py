@@ -27,6 +27,8 @@ SHAPES = ("o", "^", "s", "v", "D")
 MOST_POINTS = 2000
 #: Past these a plane shows too little to repay evaluating the model on a grid; the margins are drawn instead.
 MOST_FEATURES, MOST_CLASSES = 500, 20
+#: A smaller share of the picture than this hides under the lines.
+VISIBLE = 0.003
 #: Decision values held at a time.
 CHUNK = 2_000_000
 #: Stands for "no upper level" among decision values.
@@ -162,7 +164,7 @@ def _regions(result: Result, rows: Index, names: list[str], resolution: int) -> 
     limits, to_scale = _frame(points, X.shape[1] > 1)
     u, v = np.meshgrid(*(np.linspace(*ends, resolution) for ends in limits))
     lead = leads(result, centre + np.column_stack([u.ravel(), v.ravel()]) @ directions)
-    if not (lead >= 0).any(axis=1).all() and lead.shape[1] > 2:
+    if lead.shape[1] > 2 and (lead < 0).all(axis=1).mean() > VISIBLE:
         caption += " Where it is white no class beats all others, and their votes decide."
     scene = Scene(rows, points, labels, limits, caption, to_scale)
     for k, values in enumerate(lead.T):

@@ -2,23 +2,39 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from scratchsvm.solvers.pair_step import Move, Term, step_pair
-
-#: K_ii, K_ij and K_jj.
-Products = tuple[float, float, float]
 
 _OTHER_ENDS = "L and H come from the formula for the other case; it depends on whether y_i = y_j"
 _STALE = "the errors are those from before the last step; update them after every step"
 _SIGNS = "the errors use the predicted label sign(f(x)) in place of f(x)"
 
 
-def known_slips(
-    name: str, i: Term, j: Term, K: Products, move: Move, stale: Sequence[float], candidates: Sequence[float]
-) -> Iterator[tuple[str, float]]:
-    """Yield (cause, value) for the number of this name. `stale` is what the last step took from the two errors."""
-    K_ii, K_ij, K_jj = K
-    other = step_pair(i._replace(y=-i.y), j, *K, 0.0)
+class Pair(NamedTuple):
+    """All that one step reads."""
+
+    i: Term
+    j: Term
+    K_ii: float
+    K_ij: float
+    K_jj: float
+    b: float
+
+    def step(self) -> Move:
+        return step_pair(*self)
+
+    def candidates(self, move: Move) -> tuple[float, float]:
+        """Return the intercepts that put i and j on their margins (proofs/smo.md, eq:smo-intercept)."""
+        change = self.j.y * (move.alpha_j - self.j.alpha)
+        b_i = self.b - self.i.error - change * (self.K_ij - self.K_ii)
+        return b_i, self.b - self.j.error - change * (self.K_jj - self.K_ij)
+
+
+def known_slips(name: str, pair: Pair, move: Move, stale: Sequence[float]) -> Iterator[tuple[str, float]]:
+    """Yield (cause, value) for the number of this name. `stale` is what undoes the last step in the two errors."""
+    i, j, K_ii, K_ij, K_jj, _ = pair
+    other, candidates = pair._replace(i=i._replace(y=-i.y)).step(), pair.candidates(move)
     errors = {
         _STALE: (i.error + stale[0], j.error + stale[1]),
         _SIGNS: (_sign(i.error + i.y) - i.y, _sign(j.error + j.y) - j.y),
@@ -40,10 +56,11 @@ def known_slips(
     elif name == "eta":
         yield from etas.items()
     elif name == "alpha_j":
-        yield "alpha_j was not clipped to [L, H]", math.nan if move.unclipped is None else move.unclipped
+        peak = math.nan if move.unclipped is None else move.unclipped
+        yield "alpha_j was not clipped to [L, H]", peak
         yield (
             "alpha_j was clipped to [0, C], and must be clipped to [L, H]",
-            min(max(move.unclipped or 0, 0), j.C),
+            min(max(peak, 0), j.C),
         )
         yield _OTHER_ENDS, clipped(slope, ends=other)
         yield "the step goes the wrong way; check the signs of eta and of E_i - E_j", clipped(-slope)

@@ -23,7 +23,7 @@ FINISHED = 2e-3
 
 @dataclass(frozen=True, repr=False)
 class TraceReport:
-    """`verdict` is "illegal", "unfinished" (every step is legal, but the optimum is not reached) or "legal"."""
+    """`verdict` is "legal", "unfinished" (legal, but short of the optimum), "illegal" or "undecided"."""
 
     verdict: str
     message: str
@@ -58,31 +58,34 @@ def check_trace(problem: Problem, trace: Trace, *, tolerance: float = 1e-6) -> T
             f"{problem}{f', in {len(problem.classes)} classes' * (len(problem.pairs) > 1)}."
         )
     tolerance = validation.number("tolerance", tolerance, 0, 0.1, open_low=True)
-    steps, replay = read_trace(trace), Replay(problem, tolerance)
-    mistake = replay.run(steps)
+    steps = read_trace(trace)
+    replay = Replay(problem, steps, tolerance)
+    mistake = replay.mistake
     if mistake and all(step.i and step.j for step in steps):
-        shifted = Replay(problem, tolerance)
-        shifted.run([replace(step, i=step.i - 1, j=step.j - 1) for step in steps])
+        shifted = Replay(problem, [replace(step, i=step.i - 1, j=step.j - 1) for step in steps], tolerance)
         if shifted.steps - shifted.skipped > max(replay.steps - replay.skipped, min(len(steps) - 1, 2)):
             mistake = replace(mistake, cause="the trace counts rows from 1, and must count them from 0")
     result = certify(problem, np.bincount(program.origin, replay.alpha, problem.n_samples))
-    verdict, message = ("illegal", _describe(mistake)) if mistake else _ending(replay, result)
+    verdict, message = _describe(mistake) if mistake else _ending(replay, result)
     return TraceReport(verdict, message, replay.steps, replay.skipped, result, mistake)
 
 
-def _describe(mistake: Mistake) -> str:
+def _describe(mistake: Mistake) -> tuple[str, str]:
     right = mistake.expected
-    words = [
-        f"Step {mistake.step} is the first that is wrong ({mistake.place}): {mistake.name} is {mistake.found:.9g}"
-    ]
-    words[0] += f", and should be {right[mistake.name]:.9g}." if right else "."
+    step = f"Step {mistake.step}" + f" ({mistake.place})" * (mistake.place != f"step {mistake.step}")
+    found = f"{mistake.name} is {mistake.found:.9g}" + (
+        f", and should be {right[mistake.name]:.9g}" if right else ""
+    )
+    if not mistake.certain:
+        return "undecided", f"{step} is written with too few digits to judge: {found}. Log six or more."
+    words = [f"{step} is the first that is wrong: {found}."]
     if mistake.cause:
-        words.append(f"{'Most likely' if right else 'The reason'}: {mistake.cause}.")
+        words.append(f"{'Most likely' if right else 'But'} {mistake.cause}.")
     if right:
         words.append(
             f"The right step has {', '.join(f'{name} = {value + 0:.9g}' for name, value in right.items())}."
         )
-    return " ".join(words)
+    return "illegal", " ".join(words)
 
 
 def _ending(replay: Replay, result: Result) -> tuple[str, str]:
