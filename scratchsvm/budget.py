@@ -15,7 +15,7 @@ AUTO_SECONDS, EXACT_SECONDS = 10.0, 600.0
 #: A float answer proved to this relative width is good for use; it is refined only in problems of few rows.
 USABLE_WIDTH, FEW_ROWS = 1e-6, 1500
 #: The exact numbers that `auto` will handle to refine a usable answer, and to rescue an unusable one.
-REFINE_ENTRIES, RESCUE_ENTRIES = 1_200_000, 4_000_000
+REFINE_ENTRIES, RESCUE_ENTRIES = 300_000, 4_000_000
 
 
 def _entries(program: Program, certificate: Certificate) -> int:

@@ -159,6 +159,10 @@ class Problem:
                     f"{largest:.3g}. Scale the features, or lower gamma or the degree."
                 )
 
+    def __sizeof__(self) -> int:
+        """dask reads this, and sends a large problem to its cluster once instead of with each pair."""
+        return int((self.X.data if is_sparse(self.X) else self.X).nbytes)
+
     def __repr__(self) -> str:
         settings = asdict(self.formulation)
         words = [f"{name} = {settings[name]:g}" for name in ("C", "nu", "epsilon") if name in settings]

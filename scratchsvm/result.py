@@ -17,13 +17,13 @@ from scratchsvm.fit import Fit
 from scratchsvm.kernels import Linear, Precomputed
 from scratchsvm.model import ExactExpansion, Model
 from scratchsvm.problem import Problem
-from scratchsvm.rounding import Ball, Interval
+from scratchsvm.rounding import Ball, Interval, U
 from scratchsvm.summary import describe, fit_to_dict
 from scratchsvm.verify.certificate import MODEL_TOLERANCE, Certificate, Status
 from scratchsvm.verify.decision import optimal_values
 from scratchsvm.verify.space import KernelSpace
 
-#: The one-class boundary is moved out by this share of rho, so that the points on it are inliers despite rounding.
+#: The most, as a share of rho, by which the one-class boundary is moved out.
 BOUNDARY_ALLOWANCE = 1e-9
 _WORST_FIRST: tuple[Status, ...] = ("nonconvex", "infeasible", "approximate", "optimal")
 
@@ -99,7 +99,7 @@ class Result:
         support, coef = multiclass.pack(problem.label, classes, [(fit.rows, fit.coef) for fit in fits])
         intercepts = np.array([fit.intercept for fit in fits])
         if problem.task == "one-class":
-            intercepts += BOUNDARY_ALLOWANCE * self.fit.certificate.unit
+            intercepts += _allowance(self.fit.certificate)
         model = Model(
             task=problem.task,
             kernel=problem.kernel,
@@ -174,6 +174,13 @@ class Result:
 
     def _repr_html_(self) -> str:
         return f'<pre style="white-space: pre-wrap">{escape(repr(self))}</pre>'
+
+
+def _allowance(certificate: Certificate) -> float:
+    """Move the one-class boundary past the rounding of the points on it, yet by little of the scores' spread."""
+    kkt, rho = certificate.kkt, certificate.unit
+    noise = 8 * np.abs(kkt.shortfall[kkt.free]).max(initial=0) + 256 * U * rho
+    return float(min(max(noise, MODEL_TOLERANCE * np.ptp(kkt.shortfall)), BOUNDARY_ALLOWANCE * rho))
 
 
 def _exact_expansion(model: Model, fit: Fit, intercept: float) -> ExactExpansion | None:

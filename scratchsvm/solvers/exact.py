@@ -163,7 +163,7 @@ class _Walk:
         system[:size, size:] = system[size:, :size].T
         vector = [[value] for value in [*right, *(-int(g == group) for g in groups)]]
         if self.exact.bits:
-            unknown = _refined(system, arb_mat(vector)).entries()
+            unknown = _refined(system, arb_mat(vector), self.noise).entries()
         else:
             unknown = fmpq_mat(system.tolist()).solve(fmpq_mat(vector)).entries()
         p, b = self.as_rationals(unknown[:size]), self.as_rationals(unknown[size:] or [ZERO])
@@ -203,23 +203,29 @@ def _independent(K: Any, group: Any, groups: int) -> Any:
     return order[:rank] - 1
 
 
-def _refined(system: NDArray[Any], vector: Any) -> Any:
+def _refined(system: NDArray[Any], vector: Any, noise: Any) -> Any:
     """Solve to the working precision: by a float inverse and precise residuals, or else by elimination."""
     size, matrix = len(system), arb_mat(system.tolist())
     if size >= REFINE_FROM:
         with suppress(np.linalg.LinAlgError, OverflowError):
             inverse = np.linalg.inv(system.astype(float))
-            solution, residual, last = arb_mat(size, 1), vector, arb.pos_inf()
-            while not all(value.contains(0) for value in residual.entries()):
-                scale = max(abs(value.mid()) for value in residual.entries())
-                if not 64 * scale < last:  # Floats no longer gain digits on this matrix.
-                    break
-                correction = arb_mat(size, 1, (inverse @ _floats(residual * (1 / scale))).tolist())
-                solution, last = (solution + correction * scale).mid(), scale
+            solution, residual = arb_mat(size, 1), vector
+            last = first = _largest(vector)
+            # Each round gains digits, unless the matrix is too ill-conditioned for floats.
+            while last > first * noise:
+                correction = arb_mat(size, 1, (inverse @ _floats(residual * (1 / last))).tolist())
+                solution = (solution + correction * last).mid()
                 residual = vector - matrix * solution
+                if not 64 * _largest(residual) < last:
+                    break
+                last = _largest(residual)
             else:
                 return solution
     return matrix.solve(vector, algorithm="approx")
+
+
+def _largest(matrix: Any) -> Any:
+    return max(abs(value.mid()) for value in matrix.entries())
 
 
 def _floats(matrix: Any) -> Vector:

@@ -15,6 +15,7 @@ from scratchsvm.verify.convexity import Convexity, judge_convexity
 from scratchsvm.verify.dual_point import DualPoint, feasible_point
 from scratchsvm.verify.face import face_radius
 from scratchsvm.verify.objective import dual_bound, intercept_bounds, primal_bound, shortfalls
+from scratchsvm.verify.screening import screened_weights
 from scratchsvm.verify.space import KernelSpace, LinearSpace, Weights, norm_bound
 
 
@@ -34,7 +35,7 @@ def certify(program: Program, solution: Solution, convexity: Convexity | None = 
     alpha = np.zeros(len(program)) if solution.alpha is None else solution.alpha
     dual = feasible_point(program, alpha)
     dual_coef = _row_coef(program, dual.alpha)
-    implied = space.weights(dual_coef)  # w(alpha), for the feasible alpha.
+    implied = screened_weights(program, space, dual_coef)  # w(alpha), for the feasible alpha.
     coef, own, distance, stationarity = _primal_point(program, space, solution, alpha, dual_coef, implied)
 
     # The linear kernel's values are measured from a centre, and so are the intercepts below.
@@ -56,15 +57,15 @@ def certify(program: Program, solution: Solution, convexity: Convexity | None = 
     )
 
     length = np.sqrt(np.maximum(own.squared_norm.mid, 0))
-    reach = space.lengths.max() + norm_bound(Ball(centre))
+    # The intercept is read off the free terms, so their distance from the origin magnifies the radius.
+    free = program.row[~(dual.at_zero | dual.at_cap)]
+    reach = space.lengths[free if len(free) else program.row].max() + norm_bound(Ball(centre))
     goal = MODEL_TOLERANCE / 5 * min(length, unit / reach if program.groups else np.inf)
-    if (
-        objective.relative_width <= OBJECTIVE_TOLERANCE
-        and radius > 2 * goal > 2 * distance
-        and not program.squared
-    ):
-        residual = shortfalls(program, implied.values, best)
-        radius = min(radius, up(face_radius(program, space, dual, residual, goal) + distance))
+    loose = radius > 2 * goal or objective.relative_width > OBJECTIVE_TOLERANCE
+    if loose and goal > distance and lower.interval.relative_width < OBJECTIVE_TOLERANCE:
+        near = up(face_radius(program, space, dual, shortfalls(program, own.values, best), goal) + distance)
+        radius = min(radius, up(near + distance))
+        objective = Interval(objective.lower, min(objective.upper, lower.widened(near**2 / 2).interval.upper))
     if not convexity.holds:
         objective, radius = Interval(-np.inf, np.inf), np.inf
 

@@ -17,7 +17,9 @@ LARGEST_FACE = 1200
 
 
 def face_radius(program: Program, space: KernelSpace, dual: DualPoint, shortfall: Ball, goal: float) -> float:
-    """Prove that w(alpha) is within `goal` of w*, or nearer, and return that radius; infinity if it fails."""
+    """Return an eta of at most `goal` for which the bound holds with these shortfalls, or else infinity."""
+    if program.squared:
+        return np.inf
     r = shortfall.interval
     # How far each term is proved to be on the side of its margin where its alpha belongs.
     clearance = np.where(dual.at_zero, -r.upper, np.where(dual.at_cap, r.lower, -np.inf))
@@ -43,6 +45,7 @@ def face_radius(program: Program, space: KernelSpace, dual: DualPoint, shortfall
     if not radius > 0:
         return np.inf
     floor = up((norm_bound(shortfall[face]) / radius) ** 2) + U * len(face) * (space.lift + longest**2)
-    return (
-        radius if eigenvalues_exceed(space.kernel, space.points[program.row[face]], added, floor) else np.inf
-    )
+    if floor > 2 * longest**2:  # Above the diagonal, so not worth a factorisation.
+        return np.inf
+    points = space.points[program.row[face]]
+    return radius if eigenvalues_exceed(space.kernel, points, added, floor) else np.inf

@@ -1,0 +1,103 @@
+"""Exact, degenerate and proved answers, against values worked out by hand."""
+
+import pickle
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from flint import arb
+from sklearn.datasets import load_iris, make_moons
+
+from scratchsvm import InputError, Problem, certify, solve
+from scratchsvm.rational import precision, rational
+
+PETALS = [[1.4, 0.2], [1.4, 0.2], [1.3, 0.2], [4.7, 1.4], [4.5, 1.5], [4.9, 1.5]]
+XOR = Problem([[0, 0], [1, 1], [0, 1], [1, 0]], [0, 0, 1, 1], kernel="linear")
+
+
+def test_the_two_readings():
+    problem = Problem(PETALS, [0, 0, 0, 1, 1, 1], kernel="linear", C=np.inf)
+    face_value = solve(problem, "exact", reading="decimal").to_dict()["exact"]
+    assert (face_value["w"], face_value["intercept"]) == (["62/113", "26/113"], "-205/113")
+    doubles = solve(problem, "exact").certificate.exact
+    apart = [Fraction(4.5) - Fraction(1.4), Fraction(1.5) - Fraction(0.2)]
+    assert doubles.reading == "double"
+    assert doubles.lower == doubles.upper == 2 / (apart[0] ** 2 + apart[1] ** 2)
+
+
+@pytest.mark.parametrize(("kernel", "exponent"), [("rbf", -5), ("laplacian", -3)])
+def test_any_number_of_digits(kernel, exponent):
+    """With two points and a hard margin the optimum is 1 / (1 - k(x, z))."""
+    problem = Problem([[0, 0], [1, 2]], [0, 1], kernel=kernel, gamma=1, C=np.inf)
+    answer = solve(problem, "exact", digits=500).certificate.exact
+    with precision(8000):
+        assert arb(rational(answer.lower)) < 1 / (1 - arb(exponent).exp()) < arb(rational(answer.upper))
+    assert answer.upper - answer.lower < Fraction(1, 10**500)
+
+
+def test_an_infeasible_hard_margin_gives_the_common_point():
+    result = solve(XOR.replace(C=np.inf))
+    assert result.status == "infeasible"
+    assert result.to_dict()["witness"]["common_point"] == [0.5, 0.5]
+    with pytest.raises(InputError, match="No hard margin"):
+        result.predict([[0, 0]])
+
+
+def test_w_of_zero_and_an_interval_of_intercepts():
+    result = solve(XOR)
+    assert (result.status, result.w.tolist(), result.margin) == ("optimal", [0, 0], None)
+    assert (result.intercept_interval.lower, result.intercept_interval.upper) == (-1, 1)
+    assert "w is 0" in str(result) and "an interval" in str(result)
+
+
+def test_a_half_line_of_intercepts():
+    result = solve(Problem([[1], [2]], formulation="one-class", nu=1, kernel="linear"))
+    assert result.status == "optimal" and "half-line" in str(result)
+    assert result.intercept_interval.lower == -np.inf
+    assert result.intercept_interval.upper == pytest.approx(-6)
+
+
+def test_nu_too_small_at_its_limit_and_too_large():
+    small = solve(XOR.replace(formulation="nu-svc", nu=0.5))
+    assert small.status == "optimal" and "nu is too small" in str(small)
+    line = Problem(np.arange(10)[:, None], np.arange(10) > 1, kernel="linear", formulation="nu-svc", nu=0.4)
+    assert solve(line).status == "optimal"  # The double 0.4 is a little above 2/5.
+    large = solve(line.replace(nu=0.41))
+    assert large.status == "infeasible" and "largest feasible nu is 0.4." in str(large)
+
+
+def test_a_model_whose_terms_cancel_beyond_doubles_still_predicts():
+    X = np.array([[1e9], [1e9 + 1], [1e9 + 2], [1e9 + 3]])
+    result = pickle.loads(pickle.dumps(solve(Problem(X, [0, 0, 1, 1], kernel="poly", gamma=1))))
+    np.testing.assert_allclose(result.decision_function(X), [-3, -1, 1, 3], atol=1e-6)
+    assert result.proved_predictions(X).all()
+
+
+def test_predictions_are_proved_only_where_every_optimal_model_agrees():
+    """w = 0.07 and b is anywhere in [-0.93, 0.72], so the label is open from x = -10.3 to 13.3."""
+    result = solve(Problem([[-1], [0], [2], [4]], [0, 0, 1, 1], kernel="linear", C=0.01))
+    assert result.proved_predictions([[-11], [-10], [13], [14]]).tolist() == [True, False, False, True]
+
+
+def test_a_rough_solver_proves_fewer_predictions_and_none_wrongly():
+    X, y = load_iris(return_X_y=True)
+    best, rough = solve(Problem(X, y)), solve(Problem(X, y), "smo", max_steps=40)
+    proved = rough.proved_predictions(X)
+    assert best.proved_predictions(X).all() and not proved.all()
+    assert (rough.predict(X) == best.predict(X))[proved].all()
+    assert best.decision_function(X) in rough.decision_bounds(X)
+
+
+@pytest.mark.parametrize("formulation", ["c-svc", "nu-svc", "epsilon-svr", "nu-svr", "one-class"])
+def test_certify_reads_back_what_solve_reports(formulation):
+    problem = Problem(*make_moons(60, noise=0.3, random_state=0), formulation=formulation, nu=0.41)
+    result = solve(problem)
+    assert certify(problem, result.alpha, b=result.intercept).status == "optimal"
+    assert certify(problem, result.alpha, b=result.intercept + 1e-3).status == "approximate"
+    damaged = certify(problem, result.alpha[::-1])
+    assert damaged.status == "approximate" and result.objective.mid in damaged.objective
+
+
+def test_floats_alone_settle_an_ordinary_problem():
+    certificate = solve(Problem(*make_moons(800, noise=0.3, random_state=0), C=10)).certificate
+    assert certificate.status == "optimal" and certificate.exact is None
