@@ -1,5 +1,7 @@
 """The solvers' way to kernel values: diagonal, block and product."""
 
+import itertools
+import math
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
@@ -8,54 +10,96 @@ import numpy as np
 
 from scratchsvm.arrays import Data, Index, Matrix, Vector
 from scratchsvm.kernels import Kernel
+from scratchsvm.points import Points
 from scratchsvm.threads import thread_map
 
 #: A tile of about this many kernel values stays in the processor's cache between its passes.
 TILE = 256 * 256
-#: The columns of one tile.
+#: The columns of one tile, at least.
 TILE_WIDTH = 256
-#: Fewer kernel values than this do not repay starting threads.
-THREAD_WORK = 1_000_000
+#: Rows with more dense coordinates than this, or with sparse ones, take so long to set up that tiles are larger.
+LONG_ROW = 100
+#: A symmetric sweep holds the results of this many strips at once.
+STRIPS_AT_ONCE = 16
+
+Reduce = Callable[[Matrix, slice], Matrix]
 
 
-def sweep(kernel: Kernel, A: Any, B: Any, reduce: Callable[[Matrix, slice], Matrix]) -> Matrix:
+def _side(A: Any) -> int:
+    """Return the side of a square tile."""
+    if not isinstance(A, Points) or A.cheaper_than(LONG_ROW):
+        return TILE_WIDTH
+    return TILE_WIDTH * (2 if A.rest is None else 3)
+
+
+def _slices(count: int, step: int) -> list[slice]:
+    return [slice(start, start + step) for start in range(0, count, step)]
+
+
+def sweep(kernel: Kernel, A: Any, B: Any, reduce: Reduce) -> Matrix:
     """Return the sum over tiles of reduce(K(A, B[part]), part), which has one row for each point of A.
 
     Memory stays linear in the number of points. At most `tile_count(B)` results are added in a row.
     """
-    width = TILE_WIDTH if len(A) >= TILE_WIDTH else TILE // max(len(A), 1)
-    parts = [slice(start, start + width) for start in range(0, max(len(B), 1), width)]
+    side = _side(A)
+    if len(A) == 0 or len(B) == 0:
+        return reduce(np.zeros((len(A), len(B))), slice(None))
+    if len(A) * len(B) <= side**2:
+        return reduce(kernel.block(A, B), slice(None))
+    if A is B and not kernel.supplied:
+        return _symmetric_sweep(kernel, A, reduce)
+    parts = _slices(len(B), max(side, side**2 // len(A)))
     columns = [B[part] for part in parts]
-    height = TILE // max(len(columns[0]), 1)
 
-    def strip(start: int) -> Matrix:
-        rows = A[start : start + height]
-        if len(rows) == 0 or len(B) == 0:
-            return reduce(np.zeros((len(rows), len(B))), slice(None))
+    def strip(down: slice) -> Matrix:
+        rows = A[down]
         total = reduce(kernel.block(rows, columns[0]), parts[0])
         for part, points in zip(parts[1:], columns[1:], strict=True):
             total += reduce(kernel.block(rows, points), part)
         return total
 
-    starts = range(0, max(len(A), 1), height)
-    threaded = len(A) * len(B) > THREAD_WORK and not kernel.supplied  # A user's function may not be safe.
-    return np.concatenate(thread_map(strip, starts, threaded=threaded))
+    strips = math.ceil(len(A) * len(columns[0]) / side**2)
+    strips = _slices(len(A), math.ceil(len(A) / (strips + strips % 2)))  # Even shares for two threads.
+    return np.concatenate(thread_map(strip, strips, threaded=not kernel.supplied))  # Theirs may not be safe.
+
+
+def _symmetric_sweep(kernel: Kernel, A: Any, reduce: Reduce) -> Matrix:
+    """Compute the tiles on and below the diagonal, and use each on both sides of it."""
+    parts = _slices(len(A), TILE_WIDTH if len(A) < 8 * _side(A) else _side(A))
+    pieces = [A[part] for part in parts]
+
+    def strip(i: int) -> Matrix:
+        own, mirrored = reduce(kernel.block(pieces[i], pieces[i]), parts[i]), []
+        for j in range(i):
+            K = kernel.block(pieces[i], pieces[j])
+            own += reduce(K, parts[j])
+            mirrored.append(reduce(K.T, parts[i]))
+        return np.concatenate([*mirrored, own])
+
+    longest_first, sums = range(len(parts))[::-1], []
+    for batch in _slices(len(parts), STRIPS_AT_ONCE):
+        sums += thread_map(strip, longest_first[batch])
+        while len(sums) > 1:
+            shorter = sums.pop()
+            sums[0][: len(shorter)] += shorter
+    return sums[0]
 
 
 def fill(kernel: Kernel, A: Any, B: Any, out: Matrix, rows: Index) -> None:
     """Write K(A, B) into out[rows], tile by tile."""
-    if len(A) * len(B) <= 2 * TILE:
+    side = _side(A)
+    if len(A) * len(B) <= side**2:
         out[rows] = kernel.block(A, B)
         return
-    height = min(len(A), TILE_WIDTH)
-    width = 2 * TILE // height
+    strips = [(A[down], rows[down]) for down in _slices(len(A), math.ceil(len(A) / math.ceil(len(A) / side)))]
+    count = math.ceil(len(strips[0][1]) * len(B) / (4 * side**2)) * 2  # Even shares for two threads.
 
-    def tile(corner: tuple[int, int]) -> None:
-        down, across = slice(corner[0], corner[0] + height), slice(corner[1], corner[1] + width)
-        out[rows[down], across] = kernel.block(A[down], B[across])
+    def tile(where: tuple[tuple[Any, Index], slice]) -> None:
+        (points, places), across = where
+        out[places, across] = kernel.block(points, B[across])
 
-    corners = [(i, j) for i in range(0, len(A), height) for j in range(0, len(B), width)]
-    thread_map(tile, corners, threaded=not kernel.supplied)
+    tiles = list(itertools.product(strips, _slices(len(B), math.ceil(len(B) / count))))
+    thread_map(tile, tiles, threaded=not kernel.supplied)
 
 
 def tile_count(B: Any) -> int:

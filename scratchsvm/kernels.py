@@ -14,7 +14,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from scratchsvm.arrays import Data, Index, Matrix, Vector, dense, is_sparse
+from scratchsvm.arrays import Data, Index, Mask, Matrix, Vector, dense, is_sparse
 from scratchsvm.errors import InputError
 from scratchsvm.limits import MAX_DEGREE
 from scratchsvm.points import Frame, Points, Rows
@@ -24,6 +24,8 @@ from scratchsvm.rounding import TINY, U, roundings, up
 LIBRARY_ERROR = 8 * U
 #: Past this gamma |x - centre|^2, expanding |x - z|^2 into products cancels more than three digits.
 EXPANSION_LIMIT = 1e3
+#: Rows past that limit are treated one by one, unless they are more than this share of a sample of that size.
+FAR_SHARE, FAR_SAMPLE = 0.02, 128
 
 
 class Kernel(ABC):
@@ -210,21 +212,34 @@ class RBF(_Radial):
 
     def placer(self, X: Data) -> Callable[[Data], Points]:
         frame = Frame.fit(X, centred=True)
-        if self.gamma * frame.place(X).squared_norms.max(initial=0) > EXPANSION_LIMIT:
+        if self._far(frame.place(X[:: max(X.shape[0] // FAR_SAMPLE, 1)])).sum() > FAR_SHARE * min(
+            X.shape[0], FAR_SAMPLE
+        ):
             frame = Frame.fit(X, centred=False, direct=True)
         return frame.place
+
+    def _far(self, A: Points) -> Mask:
+        return self.gamma * A.squared_norms > EXPANSION_LIMIT
 
     def block(self, A: Points, B: Points) -> Matrix:
         if A.direct:
             exponent = -self.gamma * A.distances(B, "sqeuclidean")
         else:
             exponent = A.products(B, 2 * self.gamma, norms=-self.gamma)
+            if (far := self._far(A)).any():
+                exponent[far] = -self.gamma * A[far].distances(B, "sqeuclidean")
+            if (far := self._far(B)).any():
+                exponent[:, far] = -self.gamma * B[far].distances(A, "sqeuclidean").T
         return np.exp(exponent, out=exponent)
 
     def error(self, A: Points) -> tuple[Vector, Vector]:
         if A.direct:
             return super().error(A)
-        in_exponent = roundings(3 * A.length + 20) * self.gamma * up(A.squared_norms, A.length)
+        reach = self.gamma * up(A.squared_norms, A.length)
+        in_exponent = roundings(3 * A.length + 20) * np.minimum(reach, 1.01 * EXPANSION_LIMIT)
+        in_exponent += (
+            roundings(60) * np.sqrt(reach) * (reach > 0.99 * EXPANSION_LIMIT)
+        )  # proofs/fast-solvers.md, eq:far-rows
         relative = np.where(in_exponent < 1e-3, 1.01 * in_exponent + LIBRARY_ERROR, np.inf)
         return relative, np.full(len(A), np.sqrt(TINY))
 

@@ -1,6 +1,6 @@
 """Data rows laid out so that a block of kernel values costs one matrix product."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
@@ -8,7 +8,9 @@ import numpy as np
 from scratchsvm.arrays import Data, Index, Matrix, Vector, is_sparse
 
 #: A column of sparse data that is fuller than this is quicker to multiply as a dense one.
-DENSE_COLUMN = 0.03
+DENSE_COLUMN = 0.05
+#: With at most this many columns, sparse products cost more to set up than they save.
+FEW_COLUMNS = 64
 #: Sparse columns are made dense this many at a time where coordinates must be subtracted.
 COLUMNS_AT_ONCE = 512
 
@@ -20,6 +22,8 @@ class Points:
     table: Matrix
     rest: Data | None = None
     direct: bool = False  # Distances must come from subtracting coordinates: products would cancel.
+    #: The forms in which these rows last stood in a product: a tile's rows stand in many.
+    _factors: dict[Any, Any] = field(default_factory=dict, repr=False, compare=False)
 
     def __len__(self) -> int:
         return len(self.table)
@@ -55,18 +59,26 @@ class Points:
 
     def products(self, other: "Points", scale: float = 1, norms: float = 0, offset: float = 0) -> Matrix:
         """Return scale <x, z> + norms (|x|^2 + |z|^2) + offset, for x here and z in `other`."""
-        if len(self) > len(other):
-            block = self.table @ other._weighted(scale, norms, offset).T
+        key = (scale, norms, offset)
+        if key in other._factors or (len(self) >= len(other) and key not in self._factors):
+            block = self.table @ other._weighted(*key).T
         else:
-            block = self._weighted(scale, norms, offset) @ other.table.T
+            block = self._weighted(*key) @ other.table.T
         if self.rest is not None and other.rest is not None:
-            block += ((scale * self.rest) @ other.rest.T).toarray()
+            if "transposed" not in other._factors:
+                other._factors["transposed"] = other.rest.T.tocsr()
+            sparse = self.rest @ other._factors["transposed"]
+            sparse.data *= scale
+            block += sparse.toarray()
         return block
 
     def _weighted(self, scale: float, norms: float, offset: float) -> Matrix:
-        table = scale * self.table
-        table[:, -2] = norms
-        table[:, -1] = norms * self.squared_norms + offset
+        table: Matrix | None = self._factors.get((scale, norms, offset))
+        if table is None:
+            table = scale * self.table
+            table[:, -2] = norms
+            table[:, -1] = norms * self.squared_norms + offset
+            self._factors[scale, norms, offset] = table
         return table
 
     def distances(self, other: "Points", metric: Literal["sqeuclidean", "cityblock"]) -> Matrix:
@@ -108,7 +120,7 @@ class Frame:
     def fit(X: Data, *, centred: bool, direct: bool = False) -> "Frame":
         count, width = X.shape
         columns = None
-        if is_sparse(X):
+        if is_sparse(X) and width > FEW_COLUMNS:
             full = np.flatnonzero(np.bincount(X.indices, minlength=width) > DENSE_COLUMN * count)
             columns = None if len(full) == width else full
         centre = np.asarray(X.sum(axis=0)).ravel() / max(count, 1) if centred else np.zeros(width)
@@ -117,15 +129,37 @@ class Frame:
     def place(self, X: Data) -> Points:
         rest = None
         if self.columns is not None:
-            from scipy.sparse import csr_array
-
-            rest = csr_array(X, copy=True)
-            X = rest[:, self.columns]
-            rest.data[np.isin(rest.indices, self.columns)] = 0
-            rest.eliminate_zeros()
-        table = np.ones((X.shape[0], len(self.centre) + 2))
-        x = np.subtract(X.toarray() if is_sparse(X) else X, self.centre, out=table[:, :-2])
+            X, rest = _split(X, self.columns)
+        table = np.empty((X.shape[0], len(self.centre) + 2))
+        table[:, -1] = 1
+        x = table[:, :-2]
+        if is_sparse(X):
+            X = X.tocsr()
+            X.sum_duplicates()
+            x[:] = -self.centre
+            x[np.repeat(np.arange(len(x)), np.diff(X.indptr)), X.indices] = X.data - self.centre[X.indices]
+        else:
+            np.subtract(X, self.centre, out=x)
         table[:, -2] = np.einsum("ij,ij->i", x, x)
         if rest is not None:
-            table[:, -2] += rest.power(2).sum(axis=1)
+            table[:, -2] += np.bincount(
+                np.repeat(np.arange(len(x)), np.diff(rest.indptr)), rest.data**2, len(x)
+            )
         return Points(table, rest, self.direct)
+
+
+def _split(X: Data, columns: Index) -> tuple[Data, Data]:
+    """Return X[:, columns], and X with those columns emptied."""
+    from scipy.sparse import csr_array
+
+    X = X.tocsr() if is_sparse(X) else csr_array(X)
+    X.sum_duplicates()
+    position = np.full(columns.max(initial=0) + 2, -1, dtype=X.indices.dtype)
+    position[columns] = np.arange(len(columns))
+    moved = position.take(X.indices, mode="clip")
+    taken, left = (moved >= 0).nonzero()[0], (moved < 0).nonzero()[0]
+    ends = taken.searchsorted(X.indptr).astype(X.indptr.dtype)
+    return (
+        csr_array((X.data[taken], moved[taken], ends), shape=(X.shape[0], len(columns))),
+        csr_array((X.data[left].astype(float, copy=False), X.indices[left], X.indptr - ends), shape=X.shape),
+    )

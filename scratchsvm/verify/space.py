@@ -71,9 +71,15 @@ class KernelSpace:
 
     def values_at(self, points: Any, coef: Ball) -> Ball:
         support = np.flatnonzero((coef.mid != 0) | (coef.radius != 0))
-        coef, vectors = coef[support], self.points[support]
+        return self._expansion(points, self.points[support], coef[support])
+
+    def mutual_values(self, vectors: Any, coef: Ball) -> Ball:
+        """Enclose the values of an expansion at its own vectors, where symmetry saves half the work."""
+        return self._expansion(vectors, vectors, coef)
+
+    def _expansion(self, points: Any, vectors: Any, coef: Ball) -> Ball:
         (p, q), (own_p, own_q) = self.kernel.error(points), self.kernel.error(vectors)
-        summing = roundings(BLOCK + len(support) // BLOCK + 3 * tile_count(vectors))
+        summing = roundings(BLOCK + len(vectors) // BLOCK + 3 * tile_count(vectors))
         spread = np.column_stack([(summing + own_p) * coef.size + coef.radius, coef.size])
         positive = isinstance(self.kernel, RBF | Laplacian)
 
@@ -83,7 +89,7 @@ class KernelSpace:
             )
 
         mid, error, magnitude = sweep(self.kernel, points, vectors, reduce).T
-        return Ball(mid, up(error + p * magnitude + q * (own_q @ coef.size), len(support) + 12))
+        return Ball(mid, up(error + p * magnitude + q * (own_q @ coef.size), len(vectors) + 12))
 
 
 class LinearSpace(KernelSpace):

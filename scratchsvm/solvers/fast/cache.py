@@ -26,6 +26,7 @@ class RowCache:
         self.points = points.astype(dtype) if isinstance(points, Points) else points
         self.cheap = isinstance(points, Points) and points.cheaper_than(CHEAP_COORDINATES)
         self.explicit = isinstance(kernel, Linear)  # It is applied through w, and needs no rows.
+        self.shared = False  # Whether later solves will use it too.
         self.clear(room)
 
     def clear(self, room: float) -> None:
@@ -73,6 +74,12 @@ class RowCache:
             fill(self.kernel, self.points[rows[missing]], self.points[rows], block, missing)
             self.evaluations += len(missing) * len(rows)
         return block
+
+    def release(self, rows: Index) -> None:
+        """Let rows that are unlikely to be wanted again make way first: fresh memory is dearer than cheap values."""
+        if self.cheap and not self.shared:
+            slots = self.slot[rows]
+            self.used[slots[slots >= 0]] = -len(self.used) - 1
 
     def _load(self, rows: Index) -> Index:
         slots = self.slot[rows]

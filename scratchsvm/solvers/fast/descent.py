@@ -58,6 +58,7 @@ class Descent:
         change = self.cache.product(self.row[chosen[moved]], answer.move[moved])
         state.intercepts += answer.multipliers
         state.move(chosen, answer.move, change[self.row])
+        self.cache.release(self.row[chosen[~state.free[chosen]]])
 
         self.gain += answer.gain
         self.idle += 1

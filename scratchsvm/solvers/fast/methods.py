@@ -126,7 +126,7 @@ def _run(
         method = WorkingSet(program, points, balanced(program, alpha), cache_size * 2**20, progress)
         cache = (memory and memory.recall(program)) or method.new_cache(rough=not interior)
         if memory:
-            memory.program, memory.cache = program, cache
+            memory.program, memory.cache, cache.shared = program, cache, True
         stop = method.solve(cache)
     alpha = merged.spread(np.abs(method.beta))
     return Solution(alpha, steps=progress.steps, stop=stop, evaluations=progress.evaluations)
