@@ -1,0 +1,110 @@
+"""From failures to findings: each cause with one small example, and what else could be learnt of it."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from scratchsvm.testing.case import Case
+from scratchsvm.testing.grouping import UNEXPLAINED, Finding, causes, group
+from scratchsvm.testing.outcome import Examiner, Outcome
+from scratchsvm.testing.shrink import shrink
+
+#: The shares of the time for findings that may go on diagnosing, and that the first shrinking is sure of.
+DIAGNOSIS_SHARE, LEAST_SHRINKING_SHARE = 0.3, 0.5
+
+
+def find(
+    examiner: Examiner, outcomes: Sequence[Outcome], seconds: float, tell: Callable[[str], None]
+) -> list[Finding]:
+    """Explain the failures in about so many seconds; with none, only group them."""
+    started = time.monotonic()
+    failures = [outcome for outcome in outcomes if outcome.status == "failed"]
+    if not failures:
+        return []
+    tell(f"diagnosing {len(failures)} failures")
+    findings = group(examiner, failures, started + DIAGNOSIS_SHARE * seconds)
+    findings = [_compared_with_twins(finding, outcomes) for finding in findings]
+    if not seconds:
+        return findings
+
+    examiner.patient = False
+    if examiner.subject.restartable and (sequence := _needs_history(examiner, findings[0], outcomes)):
+        # Their diagnoses would be coincidences, and a shrunk case would fail only after this very run.
+        wrong = [f for f in findings if f is findings[0] or (f.example.judged and sequence.example.judged)]
+        others = [o for finding in wrong for o in finding.failures if o is not sequence.example]
+        return [
+            replace(sequence, failures=(sequence.example, *others)),
+            *(f for f in findings if f not in wrong),
+        ]
+    for index, finding in enumerate(findings):
+        tell(f"shrinking {finding.example.case.name}")
+        left = started + seconds - time.monotonic()
+        # The commonest cause is served best, and each later one gets half of what is left.
+        share = left / min(2, len(findings) - index)
+        allowed = share if index else max(share, LEAST_SHRINKING_SHARE * seconds)
+        findings[index] = _shrunk(examiner, finding, time.monotonic() + allowed)
+    return findings
+
+
+def _compared_with_twins(finding: Finding, outcomes: Sequence[Outcome]) -> Finding:
+    passed = {outcome.case.name for outcome in outcomes if outcome.status == "passed"}
+    for failure in finding.failures:
+        if failure.case.twin in passed:
+            remark = (
+                f"{failure.case.twin} passes and {failure.case.name} fails, though they differ only in the "
+                "order of the rows or in which class is positive."
+            )
+            return replace(finding, remarks=(remark,))
+    return finding
+
+
+def _needs_history(examiner: Examiner, finding: Finding, outcomes: Sequence[Outcome]) -> Finding | None:
+    """Return what explains a failure that a newly started subject does not repeat, or None if it does."""
+    example = finding.example
+
+    def fails_after(earlier: Sequence[Case]) -> bool:
+        examiner.subject.stop()
+        return [examiner.examine(case) for case in (*earlier, example.case)][-1].status == "failed"
+
+    if fails_after(()):
+        return None
+    position = [outcome.case for outcome in outcomes].index(example.case)
+    earlier = [outcome.case for outcome in outcomes[:position] if outcome.verdict != "hang"]
+    for suspects in (earlier[-1:], earlier[:1], earlier) if earlier else ():
+        if fails_after(suspects):
+            if fails_after(()):  # Then it was luck that it passed alone.
+                break
+            after = suspects[0].name if len(suspects) == 1 else f"the {len(suspects)} cases before it"
+            remark = f"A newly started subject passes this case, but fails it after {after}: a fit leaves state behind."
+            return Finding("state", (), 1, example, tuple(suspects), (remark,))
+    remark = "Asked again, the subject passed this case: it depends on chance or timing that the seed does not fix."
+    return Finding("unrepeatable", (), 1, example, remarks=(remark,))
+
+
+def _shrunk(examiner: Examiner, finding: Finding, deadline: float) -> Finding:
+    original = finding.example
+
+    def fails(case: Case) -> Outcome | None:
+        if not examiner.subject.offer.covers(case.problem) or _degenerate(case) > _degenerate(original.case):
+            return None
+        outcome = examiner.examine(case)
+        if outcome.status != "failed" or outcome.judged != original.judged:
+            return None
+        if finding.cause != UNEXPLAINED and finding.cause not in causes(outcome):
+            outcome = examiner.diagnosed(outcome)
+        return outcome if finding.cause in (UNEXPLAINED, *causes(outcome)) else None
+
+    example = examiner.diagnosed(shrink(original, fails, deadline))
+    remarks = finding.remarks
+    if (
+        example.judged
+        and example.case.seed
+        and examiner.examine(replace(example.case, seed=0)).status == "passed"
+    ):
+        remarks += (f"The example fails with seed {example.case.seed}, but passes with seed 0.",)
+    return replace(finding, example=example, remarks=remarks)
+
+
+def _degenerate(case: Case) -> bool:
+    """Whether sound implementations may fail here too, or the example would hinge on a constant model."""
+    return case.answer.status != "optimal" or case.answer.fit.certificate.norm.lower == 0

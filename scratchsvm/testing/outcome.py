@@ -1,0 +1,89 @@
+"""Put one case to a subject, and have `check` judge the reply."""
+
+import time
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from scratchsvm.audit.check import check
+from scratchsvm.audit.claim import Diagnosis
+from scratchsvm.audit.report import Report
+from scratchsvm.errors import InputError
+from scratchsvm.testing.case import Case
+from scratchsvm.testing.protocol import Reply
+from scratchsvm.testing.subject import Subject
+
+Status = Literal["passed", "failed", "known", "undecided", "declined", "not_run"]
+
+#: The timeout is for a case of up to this many rows; a larger case gets more in proportion.
+TIMED_ROWS = 100
+#: Once a subject is known to hang, it is waited for this many times as long as its slowest reply took,
+IMPATIENCE = 10
+#: but at least this many seconds.
+LEAST_WAIT = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    case: Case
+    status: Status
+    #: The verdict of `check`, or the mishap that came instead of a claim.
+    verdict: str = ""
+    reason: str = ""
+    claim: dict[str, Any] | None = None
+    report: Report | None = None
+    seconds: float = 0.0
+    searched: bool = False  # For the causes of a wrong answer.
+
+    @property
+    def judged(self) -> bool:
+        """Whether there was a claim for `check` to judge, rather than a mishap."""
+        return self.report is not None
+
+    @property
+    def diagnoses(self) -> tuple[Diagnosis, ...]:
+        return () if self.report is None else self.report.diagnoses
+
+
+class Examiner:
+    def __init__(self, subject: Subject, tolerance: float, timeout: float) -> None:
+        self.subject, self.tolerance, self.timeout = subject, tolerance, timeout
+        self.patient = True
+        self._slowest = 0.0
+
+    def examine(self, case: Case) -> Outcome:
+        size = max(1, case.problem.n_samples / TIMED_ROWS)
+        wait = (
+            self.timeout if self.patient else min(self.timeout, max(LEAST_WAIT, IMPATIENCE * self._slowest))
+        )
+        warm, started = bool(self.subject.history), time.monotonic()
+        reply = self.subject.ask(case, wait * size)
+        seconds = time.monotonic() - started
+        if reply.claim and warm:
+            self._slowest = max(self._slowest, seconds / size)
+        return replace(self._judge(case, reply, diagnose=False), seconds=seconds)
+
+    def diagnosed(self, outcome: Outcome) -> Outcome:
+        """Return a wrong answer's outcome with its causes, which take many times longer than the verdict."""
+        if outcome.searched or not outcome.judged:
+            return outcome
+        judged = self._judge(outcome.case, Reply(outcome.claim), diagnose=True)
+        return replace(outcome, report=judged.report, reason=judged.reason, searched=True)
+
+    def _judge(self, case: Case, reply: Reply, *, diagnose: bool) -> Outcome:
+        if reply.mishap == "unsupported":
+            return Outcome(case, "declined", reply.mishap, reply.reason)
+        if reply.mishap == "error" and case.answer.status == "infeasible":
+            return Outcome(
+                case, "passed", "refused", "The problem has no solution, and the subject gave none."
+            )
+        if reply.mishap or reply.claim is None:
+            return Outcome(case, "failed", reply.mishap or "", reply.reason, reply.claim)
+        # A tolerance inside a claim would let the subject loosen its own verdict, unseen, case by case.
+        claim = reply.claim | {"tolerance": self.tolerance}
+        probe = {"probe": case.probe} if "probe_values" in claim else {}
+        try:
+            report = check(case.problem, **claim, **probe, reference=case.answer, diagnose=diagnose)
+        except InputError as error:
+            return Outcome(case, "failed", "malformed", f"The claim cannot be judged: {error}", claim)
+        status: Status = "passed" if report.passed else "failed" if report.failed else "undecided"
+        return Outcome(case, status, report.verdict, report.worst.reason, claim, report)

@@ -1,0 +1,119 @@
+"""The standard cases for kernel parameters, for the other formulations, and at random."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from scratchsvm.kernels import RBF
+from scratchsvm.problem import Problem
+from scratchsvm.testing.case import Case
+from scratchsvm.testing.suites import classification
+from scratchsvm.testing.suites.premises import bound, features, mixed, notices, setting, without_row
+from scratchsvm.testing.suites.samples import Poser, apart, blobs, joined, wave
+
+#: Random problems for each kernel: this many for C-SVC, and one for each other formulation.
+RANDOM_PROBLEMS = 8
+
+
+def kernels() -> Iterator[Case]:
+    X, y = sample = blobs(12, 14, features=3, seed=20)
+    rbf, poly = Poser("rbf"), Poser("poly")
+    for gamma, scale in [(0.002, 10), (0.05, 1), (1.0, 1), (4.0, 1), (60.0, 0.1)]:
+        misread = notices(setting(gamma=gamma / 2), setting(gamma="scale"))
+        yield rbf(f"gamma-{gamma:g}", "gamma counts.", (scale * X, y), misread, gamma=gamma, C=3)
+    for degree in (1, 2, 3, 4, 5):
+        point = "degree, gamma and coef0 all count."
+        misread = notices(setting(degree=degree + 1), setting(gamma=0.1))
+        yield poly(f"degree-{degree}", point, sample, misread, degree=degree, gamma=0.15, coef0=1.2, C=0.3)
+    for coef0, other in [(0, 1), (0.4, 0), (3, 1)]:
+        misread = notices(setting(coef0=other), features(lambda X: X - X.mean(axis=0)))
+        yield poly(f"coef0-{coef0:g}", "coef0 counts, and so does the origin.", sample, misread, coef0=coef0)
+    for kernel in ("poly", "laplacian"):
+        yield from classification.basics(Poser(kernel))
+    yield Poser("laplacian")(
+        "overlap", "The distance is the 1-norm.", sample, notices(setting(kernel=RBF(0.7)))
+    )
+
+    # With fewer rows than features and a small gamma, the sigmoid's matrix is proved positive definite.
+    wide = blobs(4, 4, features=12, seed=21)
+    for coef0 in (0, -0.4):
+        problem = Problem(*wide, kernel="sigmoid", gamma=0.03, coef0=coef0, C=2.5)
+        misread = notices(setting(gamma=0.015), setting(coef0=-0.4 - coef0))
+        yield Case(
+            f"coef0-{coef0:g}-sigmoid", problem, 0.5 * wide[0][:3], 0, "A convex sigmoid problem.", misread
+        )
+    for name, C in {"overlap": 1.0, "small-c": 0.2}.items():
+        problem = Problem(RBF(0.3)(X), y, kernel="precomputed", C=C)
+        yield Case(f"{name}-precomputed", problem, point="X is the kernel's matrix.", premise=mixed)
+
+
+def formulations() -> Iterator[Case]:
+    classes, targets = blobs(14, 16, distance=3, seed=22), wave(30)
+    cloud = classes[0] / 2 + 1, np.ones(30)  # Away from the origin, or the linear one-class w would be 0.
+    outliers = [[-2.0, 1.0], [3.0, -1.0]], [9.0, -2.0]
+    plans: dict[str, tuple[Any, Any, dict[str, float], dict[str, float]]] = {
+        "nu-svc": (classes, ([[0.0, -1.5], [1.5, 1.5]], [1, -1]), {"nu": 0.45}, {"nu": 0.75}),
+        "epsilon-svr": (targets, outliers, {"C": 1.5, "epsilon": 0.25}, {"C": 0.1, "epsilon": 0.7}),
+        "nu-svr": (targets, outliers, {"C": 1.5, "nu": 0.45}, {"C": 0.1, "nu": 0.8}),
+        "one-class": (cloud, ([[-0.5, 0.2], [0.3, -0.8]], [1, 1]), {"nu": 0.25}, {"nu": 0.65}),
+    }
+    for name, ((X, y), (ends, labels), first, second) in plans.items():
+        for case in map(Poser, ("linear", "rbf", "poly")):
+            usual: dict[str, Any] = {"formulation": name, **first}
+            other: dict[str, Any] = {"formulation": name, **second}
+            yield case(name, "Free, bound and idle rows together.", (X, y), mixed, **usual)
+            if case.kernel == "poly":
+                continue
+            yield case(
+                f"{name}-reversed", "The rows in reverse.", (X[::-1], y[::-1]), mixed, twin=name, **usual
+            )
+            each = notices(*(setting(**{key: value}) for key, value in first.items()))
+            yield case(f"{name}-parameters", "Each parameter counts.", (X, y), each, **other)
+            few = joined((ends[:1], labels[:1]), (X[:7], y[:7]), (ends[1:], labels[1:]))
+            both = notices(without_row(0), without_row(-1))
+            yield case(f"{name}-ends-matter", "The first row and the last both matter.", few, both, **usual)
+            weight, ignored = np.resize([0.2, 3, 1, 0.5, 2], len(X)), notices(setting(sample_weight=None))
+            yield case(
+                f"{name}-weights", "Weights from 0.2 to 3.", (X, y), ignored, sample_weight=weight, **usual
+            )
+
+
+def random_problems(seed: int) -> Iterator[Case]:
+    """Problems with no extreme, so that a sound implementation passes them for every seed."""
+    random = np.random.RandomState(seed)
+    for case in map(Poser, ("linear", "rbf", "poly")):
+        for number in range(RANDOM_PROBLEMS):
+            positives, negatives = random.randint(2, 35, 2)
+            width, distance = random.randint(1, 9), random.uniform(0.5, 4)
+            X, y = blobs(positives, negatives, features=width, distance=distance, seed=random.randint(2**31))
+            settings = _random_settings(case.kernel, width, random)
+            if number % 4 == 3:
+                settings["sample_weight"] = np.round(random.uniform(0.2, 2, len(y)), 2)
+            yield case(f"random-{number}", "A random problem.", (X, y), _has_support, **settings)
+        X, y = apart(*random.randint(9, 14, 2), seed=random.randint(2**31))
+        nu = round(random.uniform(0.3, 0.7), 2)
+        for name, sample in {
+            "nu-svc": (X, y),
+            "one-class": (X / 2 + 2, np.ones(len(y))),
+            "epsilon-svr": wave(len(y), seed=random.randint(2**31)),
+            "nu-svr": wave(len(y), seed=random.randint(2**31)),
+        }.items():
+            point = "A random problem."
+            yield case(f"{name}-random", point, sample, lambda c: bound(c).any(), formulation=name, nu=nu)
+
+
+def _has_support(case: Case) -> bool:
+    return bool(case.answer.alpha.any())
+
+
+def _random_settings(kernel: str, width: int, random: np.random.RandomState) -> dict[str, Any]:
+    def between(low: float, high: float) -> float:
+        return float(f"{np.exp(random.uniform(np.log(low), np.log(high))):.2g}")
+
+    if kernel == "poly":
+        gamma, degree = between(0.1 / width, 0.5 / width), random.randint(2, 4)
+        return {"C": between(0.05, 3), "gamma": gamma, "degree": degree, "coef0": between(0.3, 2)}
+    if kernel == "rbf":
+        return {"C": between(0.05, 30), "gamma": between(0.2 / width, 3 / width)}
+    return {"C": between(0.02, 5)}
