@@ -46,8 +46,14 @@ def _solve_linear(program: Program, tolerance: float, max_steps: int) -> Solutio
         xi = cp.Variable(len(program), nonneg=True)
         objective += program.cost @ xi
     margins = cp.multiply(program.y, f) >= program.m - xi
+    constraints = [margins]
+    if program.nu:
+        # At the largest nu the best intercepts form a half-line, down which an interior point would drift.
+        # No kink lies beyond `reach`, so this bound is never in the way.
+        reach = np.abs(program.t).max() + (phi * phi).sum(axis=1).max() * np.abs(program.d).sum()
+        constraints.append(cp.abs(b) / (reach + 1) <= 1)
 
-    steps, stop = qp.run(cp.Problem(cp.Minimize(objective), [margins]), program, tolerance, max_steps)
+    steps, stop = qp.run(cp.Problem(cp.Minimize(objective), constraints), program, tolerance, max_steps)
     if w.value is None:
         return Solution(steps=steps, stop=stop)
     return Solution(margins.dual_value, b.value if program.groups else None, w.value, steps=steps, stop=stop)

@@ -17,7 +17,7 @@ from scratchsvm.limits import MAX_QP_ENTRIES, MAX_QP_TERMS
 from scratchsvm.program import Program
 from scratchsvm.rounding import roundings
 from scratchsvm.solution import Solution, Stop
-from scratchsvm.solvers.steps import OnStep, Step, shortfall_scale
+from scratchsvm.solvers.steps import OnStep, Step, largest_pull, shortfall_scale
 from scratchsvm.solvers.weights import zero_weights
 
 #: Near the best that doubles allow. The status comes from the certificate, so asking for too much is harmless.
@@ -46,7 +46,7 @@ class Scaled:
         spread = float((F * F).sum()) / F.shape[0]
         self.unit = shortfall_scale(original, spread)
         # A multiplier is held back by its cost or by the curvature, whichever comes first.
-        cost = float(original.cost.mean()) * (self.unit if original.squared else 1)
+        cost = largest_pull(original) * (self.unit if original.squared else 1)
         self.size = min(cost, self.unit / (spread or 1.0)) if spread or original.hard else cost
         t = original.t - self.d * features.lean[original.row]
         self.level = float(t.mean()) if original.groups else 0.0
@@ -73,7 +73,7 @@ class Scaled:
         if b is not None:
             b = b * self.unit + self.level - along_mean - self.d * features.mean_square
         if on_step:
-            weights = zero_weights(original)
+            weights = zero_weights(original, original.gram())
             weights.add(original.y * alpha)
             on_step(Step(original, found.steps, features.evaluations, alpha, weights.scores()))
         return replace(found, alpha=alpha, intercepts=b, w=w, evaluations=features.evaluations)
@@ -113,7 +113,7 @@ def _features(program: Program) -> _Features:
         )
     kept = values >= min(noise, values[-1])
     F = vectors[:, kept] * np.sqrt(np.maximum(values[kept], 0))  # proofs/kernels.md, eq:gram-factor
-    F = np.linalg.qr(F.T, mode="r").T  # Rotated to a triangle, which Clarabel factors several times faster.
+    F = np.transpose(np.linalg.qr(F.T, mode="r"))  # A triangle, which Clarabel factors much faster.
     return _Features(F, means - means.mean(), float(means.mean()), evaluations=gram.evaluations)
 
 

@@ -70,12 +70,17 @@ def feature_spread(gram: Gram) -> float:
     return float(np.abs(gram.diagonal + gram.diagonal[0] - 2 * gram.columns([0])[:, 0]).mean() / 2)
 
 
+def largest_pull(program: Program) -> float:
+    """Return how large a typical alpha can get: its cost, unless a tiny nu allows its whole group less."""
+    return float(min(program.cost.mean(), abs(program.d[0]) if program.nu else np.inf))
+
+
 def shortfall_scale(program: Program, spread: float) -> float:
     """Return the natural size of a shortfall: 1 for C-SVC, and the targets' mean deviation for regression.
 
-    Where no margin is asked for, it is how far one term at full cost moves a score.
+    Where no margin is asked for, it is how far the pull of one term moves a score.
     """
     if (program.m == 1).all():
         return 1.0
     asked = np.abs(program.t - (np.median(program.t) if program.groups else 0)).mean()
-    return float(asked or (0.0 if program.hard else spread * program.cost.mean()) or 1.0)
+    return float(asked or (0.0 if program.hard else spread * largest_pull(program)) or 1.0)

@@ -67,10 +67,10 @@ def solve(
 
 
 def _descend(program: Program) -> Iterator[Step]:
-    y, a = program.y, program.feasible_start()
-    target = zero_weights(program)  # w(a). Few of the a_i change in a step, so it is updated, not rebuilt.
+    y, a, gram = program.y, program.feasible_start(), program.gram()
+    target = zero_weights(program, gram)  # w(a). Few a_i change in a step, so it is updated, not rebuilt.
     target.add(y * a)
-    step = Step(program, 0, target.gram.evaluations, a, target.scores())
+    step = Step(program, 0, gram.evaluations, a, target.scores())
     for number in count(1):
         yield step
         previous, a = a, pulls(step)
@@ -81,7 +81,7 @@ def _descend(program: Program) -> Iterator[Step]:
         curvature = float(towards @ (y * change + program.ridge * towards))
         rate = slope / curvature if curvature > slope else 1.0
         alpha, scores = step.alpha + rate * towards, step.scores + rate * change
-        step = DescentStep(program, number, target.gram.evaluations, alpha, scores, a, rate)
+        step = DescentStep(program, number, gram.evaluations, alpha, scores, a, rate)
 
 
 def pulls(step: Step) -> Vector:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from scratchsvm.arrays import Vector, is_sparse
+from scratchsvm.gram import Gram
 from scratchsvm.kernels import Linear
 from scratchsvm.program import Program
 
@@ -10,8 +11,8 @@ from scratchsvm.program import Program
 class KernelWeights:
     """Keeps the score <w, phi_i> of every term (proofs/representer.md, eq:representer)."""
 
-    def __init__(self, program: Program) -> None:
-        self.gram = program.gram()
+    def __init__(self, program: Program, gram: Gram) -> None:
+        self.gram = gram
         self._scores = np.zeros(len(program))
 
     def add(self, beta: Vector) -> None:
@@ -30,8 +31,8 @@ class KernelWeights:
 class LinearWeights:
     """Keeps w itself. A product of a row with w costs what a kernel value does, and is counted as one."""
 
-    def __init__(self, program: Program) -> None:
-        self.gram = program.gram()
+    def __init__(self, program: Program, gram: Gram) -> None:
+        self.gram = gram
         self._program, self._X = program, program.X
         self._w = np.zeros(program.data.shape[1])
 
@@ -60,5 +61,6 @@ class LinearWeights:
         return slice(None), X[row]
 
 
-def zero_weights(program: Program) -> KernelWeights | LinearWeights:
-    return LinearWeights(program) if isinstance(program.kernel, Linear) else KernelWeights(program)
+def zero_weights(program: Program, gram: Gram) -> KernelWeights | LinearWeights:
+    """Return w = 0. The work done on it is counted in `gram.evaluations`."""
+    return (LinearWeights if isinstance(program.kernel, Linear) else KernelWeights)(program, gram)

@@ -123,6 +123,5 @@ def hard_margin_problems(
 def _grid(draw: st.DrawFn, count: int) -> Vector:
     """Numbers from -2 to 2."""
     steps = draw(st.sampled_from([1, 256]))
-    return (
-        np.array(draw(st.lists(st.integers(-2 * steps, 2 * steps), min_size=count, max_size=count))) / steps
-    )
+    numbers = st.integers(-2 * steps, 2 * steps).map(lambda whole: whole / steps)
+    return np.array(draw(st.lists(numbers, min_size=count, max_size=count)))
