@@ -6,13 +6,14 @@ came from a user is a `Verbatim`, and is never read as markup in any format.
 
 import re
 import textwrap
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from html import escape
 
 from scratchsvm.teaching.words import printable
 
-WIDTH = 80
+#: The characters in a line of the terminal, and of a printed page.
+WIDTH, PAGE_WIDTH = 80, 92
 
 
 class Verbatim(str):
@@ -71,7 +72,7 @@ _PREAMBLE = r"""\documentclass{article}
 \usepackage{amsmath,longtable}
 \providecommand{\lt}{<}\providecommand{\gt}{>}
 \setlength{\parindent}{0pt}\setlength{\parskip}{6pt}\renewcommand{\arraystretch}{1.4}
-\allowdisplaybreaks
+\setcounter{LTchunksize}{1100}\allowdisplaybreaks
 \begin{document}
 """
 
@@ -147,28 +148,40 @@ def _aligned(formulas: Formulas) -> str:
     return " \\\\\n".join(rows)
 
 
-def _text_table(table: Table) -> str:
-    cells = [[_plain(cell) for cell in row] for row in (table.header, *table.rows)]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    cells.insert(1, ["-" * width for width in widths])
-    # Columns that do not fit go on in a further table, which repeats the first.
-    parts: list[list[int]] = [[0]]
+def _widths(table: Table) -> list[int]:
+    return [
+        max(len(_plain(cell)) for cell in column) for column in zip(table.header, *table.rows, strict=True)
+    ]
+
+
+def _narrowed(table: Table, width: int) -> Iterator[Table]:
+    """Columns that do not fit go on in a further table, which repeats the first."""
+    widths, parts = _widths(table), [[0]]
     for k in range(1, len(widths)):
-        if len(parts[-1]) > 1 and sum(widths[c] + 2 for c in parts[-1]) + widths[k] > WIDTH:
+        if len(parts[-1]) > 1 and sum(widths[c] + 2 for c in parts[-1]) + widths[k] > width:
             parts.append([0])
         parts[-1].append(k)
+    for part in parts:
+        header, *rows = ([row[k] for k in part] for row in (table.header, *table.rows))
+        yield Table(header, rows, sum(k < table.left for k in part))
 
-    def line(row: list[str], part: list[int]) -> str:
-        return "  ".join((row[k].ljust if k < table.left else row[k].rjust)(widths[k]) for k in part).rstrip()
 
-    return "\n\n".join("\n".join(line(row, part) for row in cells) for part in parts)
+def _text_table(table: Table) -> str:
+    widths = _widths(table)
+    pads = [str.ljust if k < table.left else str.rjust for k in range(len(widths))]
+    return "\n".join(
+        "  ".join(
+            pad(_plain(cell), width) for pad, cell, width in zip(pads, row, widths, strict=True)
+        ).rstrip()
+        for row in (table.header, ["-" * width for width in widths], *table.rows)
+    )
 
 
 def _text(block: Block) -> str:
     if isinstance(block, Heading):
         return f"{_plain(block.text)}\n{'=' * min(len(_plain(block.text)), WIDTH)}"
     if isinstance(block, Table):
-        return _text_table(block)
+        return "\n\n".join(map(_text_table, _narrowed(block, WIDTH)))
     if isinstance(block, str):
         # A formula is kept on one line.
         joined = _inline(block, str, str, lambda math: math.replace(" ", "\0"))
@@ -200,11 +213,13 @@ def _latex_block(block: Block) -> str:
         return f"\\begin{{alignat*}}{{2}}\n{_aligned(block)}\n\\end{{alignat*}}"
     if isinstance(block, str):
         return _latex(block)
-    head, *rows = (" & ".join(map(_latex, row)) + r" \\" for row in (block.header, *block.rows))
-    columns = ("l" * block.left).ljust(len(block.header), "r")
-    return "\n".join(
-        [rf"\begin{{longtable}}{{{columns}}}", head, r"\hline\endhead", *rows, r"\end{longtable}"]
-    )
+    return "\n\n".join(map(_latex_table, _narrowed(block, PAGE_WIDTH)))
+
+
+def _latex_table(table: Table) -> str:
+    head, *rows = (" & ".join(map(_latex, row)) + r" \\" for row in (table.header, *table.rows))
+    columns = ("l" * table.left).ljust(len(table.header), "r")
+    return "\n".join([rf"\begin{{longtable}}{{{columns}}}", head, r"\hline", *rows, r"\end{longtable}"])
 
 
 def _html(block: Block) -> str:

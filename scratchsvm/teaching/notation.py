@@ -67,3 +67,9 @@ def combination(terms: Iterable[tuple[str, str]]) -> str:
             text += " - " if size != coefficient else " + "
             text += symbol if size == "1" and symbol else f"{size} {symbol}".strip()
     return "0" if not text else text[3:] if text.startswith(" + ") else "-" + text[3:]
+
+
+def equals_sum(terms: Sequence[tuple[Any, str]]) -> str:
+    """Write a sum of (value, symbol) as `equals` writes a value."""
+    exact = all(fits(value) for value, _ in terms)
+    return f"{'=' if exact else '~'} {combination((number(value), symbol) for value, symbol in terms)}"

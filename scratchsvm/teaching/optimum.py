@@ -7,7 +7,7 @@ from typing import Any
 from scratchsvm.fit import Fit
 from scratchsvm.teaching.case import FEW_TERMS, Case
 from scratchsvm.teaching.document import WIDTH, Block, Formulas, Heading, Table
-from scratchsvm.teaching.notation import cell, combination, equals, factor, given, number, root, vector
+from scratchsvm.teaching.notation import cell, equals, equals_sum, factor, fits, given, number, root, vector
 from scratchsvm.teaching.posing import LISTED
 from scratchsvm.teaching.words import counted
 from scratchsvm.verify.certificate import ExactAnswer
@@ -64,19 +64,20 @@ class Optimum:
         more = [f"The other {len(lines) - LISTED} are in the table of conditions."] * (len(lines) > LISTED)
         return [*blocks, words, Formulas(lines[:LISTED]), *more]
 
-    def _expansion(self, symbol: str, scale: Any = 1) -> list[tuple[str, str]]:
-        """Return the terms of a sum over the support vectors' rows; `symbol` has a place for the row."""
+    def _sum(self, symbol: str, scale: Any = 1, constant: Any = 0) -> str:
+        """Write a sum over the support vectors' rows; `symbol` has a place for the row."""
         rows = zip(self.fit.rows.tolist(), self.answer.coef, strict=True)
-        terms = [
-            (number(coef / scale if self.answer.is_exact else float(coef / scale)), symbol.format(row))
-            for row, coef in rows
-            if coef
-        ]
-        general = "sum_i alpha_i y_i " + symbol.format("i") + " / rho" * (scale != 1)
-        return terms if len(terms) <= FEW_TERMS else [("1", general)]
+        terms = [(self._coefficient(coef / scale), symbol.format(row)) for row, coef in rows if coef]
+        if len(terms) > FEW_TERMS:
+            terms = [(1, "sum_i alpha_i y_i " + symbol.format("i") + " / rho" * (scale != 1))]
+        return equals_sum([*terms, (constant, "")])
+
+    def _coefficient(self, value: Fraction) -> Any:
+        # Beside an irrational kernel, only a multiplier at its bound is a short fraction.
+        return value if self.answer.is_exact or fits(value) else float(value)
 
     def _weights(self) -> list[Block]:
-        lines = [("", "w = " + combination(self._expansion("x_{}" if self.case.linear else "phi(x_{})")))]
+        lines = [("", "w " + self._sum("x_{}" if self.case.linear else "phi(x_{})"))]
         if self.answer.w is not None and len(self.answer.w) <= LISTED:
             w = [self.shown(value) for value in self.answer.w]
             each = [("", f"w_{k + 1} {equals(value)}") for k, value in enumerate(w)]
@@ -124,12 +125,12 @@ class Optimum:
             blocks.append(
                 Formulas([*lines, ("", f"{extra} = ({difference}) / 2 {equals(self.shown(self.extra))}")])
             )
-        terms = self._expansion("k(x_{}, u)", self.scale)
+        b = self.shown(self.b / self.scale)
+        formula = self._sum("k(x_{}, u)", self.scale, b)
         if answer.w is not None and case.x:
-            terms = [
-                (number(self.shown(value / self.scale)), f"u_{k + 1}") for k, value in enumerate(answer.w)
-            ]
-        lines = [("", "f(u) = " + combination([*terms, (number(self.shown(self.b / self.scale)), "")]))]
+            terms = [(self.shown(value / self.scale), f"u_{k + 1}") for k, value in enumerate(answer.w)]
+            formula = equals_sum([*terms, (b, "")])
+        lines = [("", f"f(u) {formula}")]
         words = {
             "classification": "A new point `u` gets the class of the sign of `f(u)`.",
             "regression": "At a new point `u` the prediction is `f(u)`.",

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from scratchsvm import multiclass
 from scratchsvm.arrays import is_sparse
+from scratchsvm.audit.fitted import KERNEL_MODELS, from_fitted
 from scratchsvm.errors import DeclinedError
 from scratchsvm.kernels import RBF, Linear, Polynomial, Sigmoid
 from scratchsvm.limits import MAX_PEER_MATRIX_ROWS
@@ -21,14 +21,6 @@ from scratchsvm.teaching.entrants import PEER, certified
 DEFAULT_STEPS = 1_000_000
 #: It counts its steps in a C int.
 MOST_STEPS = 2**31 - 1
-
-_CLASSES = {
-    "c-svc": "SVC",
-    "nu-svc": "NuSVC",
-    "epsilon-svr": "SVR",
-    "nu-svr": "NuSVR",
-    "one-class": "OneClassSVM",
-}
 
 
 def solve(problem: Problem, max_steps: int | None = None) -> Result:
@@ -44,7 +36,8 @@ def solve(problem: Problem, max_steps: int | None = None) -> Result:
     rows = np.flatnonzero(problem.weight > 0)
     X, kernel = _kernel(problem, rows)
     budget = max_steps or min(DEFAULT_STEPS, MAX_EVALUATIONS // (2 * len(rows)))
-    model = getattr(svm, _CLASSES[problem.formulation.name])(max_iter=budget, **settings, **kernel)
+    kind = next(kind for kind, name in KERNEL_MODELS.items() if name == problem.formulation.name)
+    model = getattr(svm, kind)(max_iter=budget, **settings, **kernel)
     y = problem.label[rows] if problem.task == "classification" else problem.y[rows]
     started = time.perf_counter()
     try:
@@ -55,26 +48,14 @@ def solve(problem: Problem, max_steps: int | None = None) -> Result:
         raise DeclinedError(f"{str(error).splitlines()[0].rstrip('.')}.") from error
     spent = (time.perf_counter() - started) / len(problem.pairs)
 
+    with np.errstate(all="ignore"):
+        cases = list(from_fitted(model, X, y, problem.weight[rows]).cases)
     fits = []
-    for k, (pair, steps) in enumerate(zip(problem.pairs, np.atleast_1d(model.n_iter_).tolist(), strict=True)):
-        program = problem.program(pair)
-        alpha, b = _read(problem, model, rows, k)
-        solution = problem.formulation.solution(program, alpha[program.origin], None, b)
+    for pair, case, steps in zip(problem.pairs, cases, np.atleast_1d(model.n_iter_).tolist(), strict=True):
+        solution = problem.formulation.solution(problem.program(pair), case.claim.alpha, None, case.claim.b)
         solution = replace(solution, steps=steps, stop="budget" if steps >= budget else "converged")
         fits.append(certified(problem, pair, solution, PEER, spent))
     return Result(problem, tuple(fits))
-
-
-def _read(problem, model, rows, k):
-    from scratchsvm.arrays import dense
-
-    table, alpha = dense(model.dual_coef_), np.zeros(problem.n_samples)
-    if len(problem.pairs) > 1:
-        at, coef = multiclass.unpack(table, model.n_support_, problem.pairs[k])
-        alpha[rows[model.support_[at]]] = np.abs(coef)
-        return alpha, -model.intercept_[k]
-    alpha[rows[model.support_]] = table[0] if problem.task == "regression" else np.abs(table[0])
-    return alpha, model.intercept_[0]
 
 
 def _kernel(problem: Problem, rows: Any) -> tuple[Any, dict[str, Any]]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from scratchsvm.result import Result
+from scratchsvm.rounding import Interval
 from scratchsvm.summary import digits_of
 from scratchsvm.teaching.document import Block, Document, Heading, Table, Verbatim
 from scratchsvm.teaching.entrants import PEER
@@ -12,6 +13,7 @@ from scratchsvm.teaching.words import counted, name_of
 
 #: Enough to see where a good answer and a proved one part, and few enough for 80 columns.
 DIGITS = 10
+UNDERFLOW = 1e-290
 PROVED = ("solver", "status", "lower bound", "upper bound", "gap", "distance")
 LOCAL = ("solver", "status", "dual value reached")
 FOUND = ("solver", "KKT violation", "margin", "support (bound)", "steps", "time")
@@ -57,7 +59,7 @@ def _tables(entries: Sequence[Entry]) -> list[Block]:
     for entry in entries:
         figures, objective = entry.figures(), entry.objective
         name = entry.name + " (peer)" * (entry.name == PEER)
-        ends = digits_of(float(objective.lower), float(objective.upper), DIGITS) if objective else ("-", "-")
+        ends = _ends(objective) if objective else ["-", "-"]
         cells = [*ends, _small(figures["gap"]), _small(figures["distance"])]
         if local:
             cells = ["-" if figures["dual_value"] is None else f"{figures['dual_value']:.{DIGITS}g}"]
@@ -78,6 +80,12 @@ def _tables(entries: Sequence[Entry]) -> list[Block]:
         Table(LOCAL if local else PROVED, proved, left=2),
         *([Table(FOUND, found, left=1)] if found else []),
     ]
+
+
+def _ends(objective: Interval) -> list[str]:
+    ends = float(objective.lower), float(objective.upper)
+    # A bound of zero comes out as the allowance for underflow, whose digits mean nothing.
+    return [digits_of(*ends, DIGITS if abs(end) > UNDERFLOW else 1)[k] for k, end in enumerate(ends)]
 
 
 def _small(value: Any) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from scratchsvm.rational import fraction, rationals
+from scratchsvm.rounding import roundings
 from scratchsvm.solution import Solution
 from scratchsvm.solvers import find_solver
 from scratchsvm.solvers.pair_step import Move, Term, step_alone, step_pair
@@ -77,9 +78,15 @@ def _retraced(case: Case, steps: Sequence[PairStep]) -> Iterator[dict[str, Any]]
         yield _record(case, step, [term.error for term in terms], move, answer.upper - answer.lower)
 
 
+def _cleaned(step: PairStep) -> list[float]:
+    """Return the errors, without what rounding leaves of one that is zero."""
+    noise = roundings(16 * step.number) * max(np.abs(step.scores).max(), np.abs(step.program.t).max())
+    return [error if abs(error) > noise else 0.0 for error in step.errors]
+
+
 def _smo(case: Case, seen: list[PairStep]) -> Walk:
     steps = list(_retraced(case, seen)) if case.rational else []
-    steps += [_record(case, step, step.errors, step.move, max(step.gap, 0)) for step in seen[len(steps) :]]
+    steps += [_record(case, step, _cleaned(step), step.move, max(step.gap, 0)) for step in seen[len(steps) :]]
     paired = case.program.groups > 0
     start = "a feasible `alpha`" if any(case.d) else "`alpha = 0`"
     words = (
