@@ -31,7 +31,12 @@ class Descent:
 
     def __init__(self, state: State, cache: RowCache, row: Index, room: float) -> None:
         self.state, self.cache, self.row = state, cache, row
-        self.selector = Selector(int(np.sqrt(room / (COPIES * cache.dtype.itemsize))), self._nearness)
+        largest = int(np.sqrt(room / (COPIES * cache.dtype.itemsize)))
+        if (
+            cache.explicit and cache.points.rest is None
+        ):  # A few times the rank span all that more terms could.
+            largest = min(largest, 4 * cache.points.length)
+        self.selector = Selector(largest, self._nearness)
         self.caution = 1.0  # Multiplies the damping; it follows how hard the pivoting finds the rounds.
         self.leap_below = 0.0  # The violation at which to start leaping.
         self.floored = False  # Whether the last round was held back by this precision alone.

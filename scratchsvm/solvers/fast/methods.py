@@ -60,27 +60,32 @@ def solve(
     program: Program,
     *,
     max_steps: int | None = None,
+    tolerance: float = 0.0,
     start: Vector | None = None,
     cache_size: float = CACHE_SIZE,
     memory: Memory | None = None,
     on_step: OnStep = None,
 ) -> Solution:
-    """Solve by whichever method suits. `start` is any alpha; the interior-point method has no use for one."""
+    """Solve by whichever method suits, until the KKT violation is at most `tolerance` margins or down to rounding.
+
+    `start` is any alpha, feasible or not; the interior-point method has no use for one.
+    """
     narrow = isinstance(program.kernel, Linear) and program.data.shape[1] <= min(NARROW, len(program.origin))
-    return _run(program, narrow, max_steps, start, cache_size, memory, on_step)
+    return _run(program, narrow, max_steps, tolerance, start, cache_size, memory, on_step)
 
 
 def solve_working_set(
     program: Program,
     *,
     max_steps: int | None = None,
+    tolerance: float = 0.0,
     start: Vector | None = None,
     cache_size: float = CACHE_SIZE,
     memory: Memory | None = None,
     on_step: OnStep = None,
 ) -> Solution:
     """Solve for any kernel, a few hundred terms a step."""
-    return _run(program, False, max_steps, start, cache_size, memory, on_step)
+    return _run(program, False, max_steps, tolerance, start, cache_size, memory, on_step)
 
 
 def solve_interior(
@@ -95,7 +100,7 @@ def solve_interior(
         raise DeclinedError(
             f"The interior-point solver takes {MAX_INTERIOR_FEATURES:,} features; here are {width:,}. Use auto."
         )
-    return _run(program, True, max_steps, None, cache_size, None, on_step)
+    return _run(program, True, max_steps, 0.0, None, cache_size, None, on_step)
 
 
 @np.errstate(all="ignore")  # Hard input may overflow on the way; the certificate judges what comes of it.
@@ -103,27 +108,40 @@ def _run(
     original: Program,
     interior: bool,
     max_steps: int | None,
+    tolerance: float,
     start: Vector | None,
     cache_size: float,
     memory: Memory | None,
     on_step: OnStep,
 ) -> Solution:
+    from scratchsvm.solvers.fast.design import Design
     from scratchsvm.solvers.fast.interior import approach
     from scratchsvm.solvers.fast.working_set import WorkingSet
 
     with single_threaded_blas():
         merged = Merged(original)
         program, X = merged.program, merged.program.X
-        progress = Progress(merged, PATIENCE + len(program) if max_steps is None else max_steps, on_step)
+        progress = Progress(
+            merged, PATIENCE + len(program) if max_steps is None else max_steps, tolerance, on_step
+        )
+        room = cache_size * 2**20
+        alpha = np.zeros(len(program)) if start is None else merged.gather(start)
+        if interior:
+            path = approach(program, Design(program, X, room), progress)
+            if (
+                progress.exhausted
+            ):  # Far from the end, the path's own w is much better than the one alpha implies.
+                return Solution(
+                    merged.spread(path.alpha), w=path.v[path.penalised], steps=progress.steps, stop="budget"
+                )
+            alpha = path.rounded()
+            del path
         linear = isinstance(program.kernel, Linear)
         points = (
             Frame.fit(X, centred=program.shift_invariant).place if linear else program.kernel.placer(X)
         )(X)
         del X
-        alpha = np.zeros(len(program)) if start is None else merged.gather(start)
-        if interior:
-            alpha = approach(program, points, progress)
-        method = WorkingSet(program, points, balanced(program, alpha), cache_size * 2**20, progress)
+        method = WorkingSet(program, points, balanced(program, alpha), room, progress)
         cache = (memory and memory.recall(program)) or method.new_cache(rough=not interior)
         if memory:
             memory.program, memory.cache, cache.shared = program, cache, True

@@ -13,6 +13,7 @@ from scratchsvm.solvers.steps import OnStep, Step
 class Progress:
     merged: Merged
     max_steps: int
+    tolerance: float  # The KKT violation that is small enough, relative to a typical residual.
     on_step: OnStep
     steps: int = 0
     evaluations: int = 0

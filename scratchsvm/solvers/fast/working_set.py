@@ -54,12 +54,15 @@ class WorkingSet:
         if cache.dtype == float:
             return self._finish(self.whole)
         self._run(self.whole, self._rough_enough)
-        return self._polish()
+        enough = self.progress.tolerance * self._unit()
+        return "converged" if max(state.worst, self._noise(self.whole)) < enough else self._polish()
 
     def _rough_enough(self, descent: Descent) -> bool:
         state = descent.state
         due = descent.selector.due(int(np.count_nonzero(state.free)))
         wanted = (CLOSE if due else VERY_CLOSE) * self._unit()
+        if self.progress.tolerance * self._unit() > self._noise(descent):
+            wanted = self.progress.tolerance * self._unit()
         return descent.floored or state.worst <= max(wanted, self._noise(descent))
 
     def _polish(self) -> Stop:
@@ -133,7 +136,7 @@ class WorkingSet:
             )
             if (state.violation * reach).sum() <= GAP * objective:
                 return True
-        return state.worst <= self._noise(descent)
+        return state.worst <= max(self._noise(descent), self.progress.tolerance * self._unit())
 
     def _run(self, descent: Descent, content: Callable[[Descent], bool]) -> Stop:
         progress, program = self.progress, self.program
