@@ -27,6 +27,8 @@ from scratchsvm.solvers import fast
 DEFAULT_C = (0.1, 1.0, 10.0, 100.0, 1000.0)
 #: The default gammas are these multiples of the problem's own, so they suit the data's scale.
 DEFAULT_GAMMA_FACTORS = (1 / 16, 1 / 4, 1.0, 4.0, 16.0)
+#: The KKT violation at which a fit stops, as in LIBSVM. Further digits do not change which setting is best.
+TOLERANCE = 1e-3
 #: Mean scores that differ by less than this are a tie: they differ only by the order of addition.
 _TIE = 1e-12
 
@@ -189,7 +191,10 @@ def _decision_path(
     alphas: list[Vector] = []
     for before, program in zip([first, *programs], programs, strict=False):
         solution = fast.solve(
-            program, start=_carry(alphas[-1], before, program) if alphas else None, memory=memory
+            program,
+            start=_carry(alphas[-1], before, program) if alphas else None,
+            memory=memory,
+            tolerance=TOLERANCE,
         )
         assert solution.alpha is not None
         alphas.append(solution.alpha)

@@ -70,11 +70,11 @@ def read_numbers(table: Table, j: int, decimal: str | None) -> Numbers:
     values = cells.to_numbers(text, mark)
     missing = np.zeros(len(values), dtype=bool)
     unit = ""
-    if (unread := np.flatnonzero(np.isnan(values))).size:
+    if unread := np.flatnonzero(np.isnan(values)).tolist():
         column = table.cells(j)
-        gaps = set(filter(cells.is_missing, {column[row] for row in unread}))
-        missing[unread] = [column[row] in gaps for row in unread]
-        if unread.size == len(values) and (unit := cells.unit_of(column[missing.argmin()])):
+        if gaps := set(filter(cells.is_missing, {column[row] for row in unread})):
+            missing[unread] = [column[row] in gaps for row in unread]
+        if len(unread) == len(values) and (unit := cells.unit_of(column[missing.argmin()])):
             bare = cells.to_numbers(text.replace(unit, ""), mark)
             values, unit = (bare, unit) if np.array_equal(np.isnan(bare), missing) else (values, "")
     return Numbers(values, missing, unit, mark)
@@ -105,7 +105,7 @@ def is_numeric(table: Table, j: int, numbers: Numbers) -> bool:
     if len(good) >= len(words):
         return True
     column = table.cells(j)
-    spellings = {column[row].strip() for row in words}
+    spellings = set(map(str.strip, {column[row] for row in words.tolist()}))
     if len(np.unique(good)) > len(spellings) + 1:
         return True
     decorated = sum(bool(cells.DECORATED.fullmatch(word)) for word in spellings)

@@ -22,6 +22,7 @@ _MANY_FRACTIONS = 10
 _ENOUGH_ROWS = 20
 #: Doubles hold every whole number up to here.
 _LARGEST_WHOLE = 2**53
+_LONG_LABEL = 40
 
 
 def read_labels(
@@ -38,10 +39,13 @@ def read_labels(
             values = np.nan_to_num(numbers.values)
             return values if regression else plain_labels(values), numbers.missing
     words = read_words(table, j, verbatim, notes)
+    distinct = set(words)
     gaps = (
-        {word for word in set(words) if cells.is_missing(word, among_numbers=False)} if not verbatim else {""}
+        {word for word in distinct if cells.is_missing(word, among_numbers=False)} if not verbatim else {""}
     )
-    return np.array(words, dtype=object), np.array([word in gaps for word in words])
+    # Fixed-width strings sort several times faster, but each takes the room of the longest.
+    y = np.array(words, dtype=str if max(map(len, distinct)) <= _LONG_LABEL else object)
+    return y, np.isin(y, list(gaps))
 
 
 def plain_labels(y: NDArray[Any]) -> NDArray[Any]:

@@ -1,6 +1,8 @@
 """Tell titles, column names and data apart in the first rows of a table."""
 
+import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from statistics import multimode
 
@@ -13,6 +15,8 @@ Row = tuple[int, list[str]]
 
 #: With this many rows, a word that stands only in the first one is more likely a name than a rare class.
 _ENOUGH_TO_RECUR = 20
+#: A line that starts with # and is no value: not a rank such as #3, a colour such as #ff0000, or #N/A.
+HASHED = re.compile(r"#(?!\d|[0-9a-fA-F]{3,}\b|N/A)")
 
 
 @dataclass(frozen=True)
@@ -30,8 +34,8 @@ def filled(cells: list[str]) -> int:
 
 
 def is_remark(cells: list[str], width: int) -> bool:
-    """Tell a comment from a row that happens to start with #, as #N/A and #ff0000 do."""
-    if not cells[0].startswith("#") or is_missing(cells[0]):
+    """Tell a comment from a row, or a header, that happens to start with #."""
+    if not HASHED.match(cells[0]):
         return False
     return len(cells) < width or filled(cells) == 1 or (cells[0].startswith("# ") and filled(cells) != width)
 
@@ -44,25 +48,28 @@ class _Columns:
         self.counts = [Counter(column) for column in zip(*self.rows, strict=True)]
         # The later half is clear of titles. A table of one row has only that row to go by.
         later = self.rows[len(self.rows) // 2 :][-_ENOUGH_TO_RECUR:]
-        self.numeric: list[int] = []
-        self.textual: list[int] = []
-        for j, column in enumerate(zip(*later, strict=True)):
-            if present := [cell for cell in column if not is_missing(cell)]:
-                (
-                    self.numeric if 2 * sum(map(_is_quantity, present)) >= len(present) else self.textual
-                ).append(j)
+        present = [[cell for cell in column if not is_missing(cell)] for column in zip(*later, strict=True)]
+        #: The columns of bare numbers, of numbers with or without units, and of words.
+        self.bare = {j for j, column in enumerate(present) if _mostly(is_number, column)}
+        self.numeric = [
+            j for j, column in enumerate(present) if j in self.bare or _mostly(_is_quantity, column)
+        ]
+        self.textual = sorted({j for j, column in enumerate(present) if column} - set(self.numeric))
 
     def hold_data(self, cells: list[str]) -> bool:
         """Tell whether a row has numbers where the others do, or words that others have too."""
         cells = [cell.strip() for cell in cells[: len(self.counts)]]
         cells += [""] * (len(self.counts) - len(cells))
         numbers = sum(
-            _is_quantity(cells[j]) or (bool(cells[j]) and is_missing(cells[j])) for j in self.numeric
+            (is_number if j in self.bare else _is_quantity)(cells[j])
+            or (cells[j] != "" and is_missing(cells[j]))
+            for j in self.numeric
         )
         if len(self.numeric) > 1 and not numbers:
             return False
-        copies = self.rows.count(cells)  # A header that is repeated further down is still a header.
-        recurring = sum(bool(cells[j]) and self.counts[j][cells[j]] > max(copies, 1) for j in self.textual)
+        # A header that is repeated further down is still a header; words alone cannot show that.
+        copies = max(self.rows.count(cells), 1) if self.numeric else 1
+        recurring = sum(cells[j] != "" and self.counts[j][cells[j]] > copies for j in self.textual)
         return 2 * numbers >= len(self.numeric) > 0 or 2 * recurring >= len(self.textual) > 0
 
     def lone_word(self, cells: list[str]) -> str | None:
@@ -73,26 +80,32 @@ class _Columns:
         return None
 
 
+def _mostly(test: Callable[[str], bool], cells: list[str]) -> bool:
+    return 2 * sum(map(test, cells)) >= len(cells) > 0
+
+
 def _is_quantity(cell: str) -> bool:
     return is_number(cell) or bool(DECORATED.fullmatch(cell))
 
 
 def find_layout(rows: list[Row], source: str, header: bool | None) -> Layout:
     """Find the header and the first row of data. Nothing that could be data is left out."""
-    plain = [cells for _, cells in rows if not cells[0].startswith("#")] or [cells for _, cells in rows]
+    plain = [cells for _, cells in rows if not HASHED.match(cells[0])] or [cells for _, cells in rows]
     if not plain:
         raise InputError(f"{source} has no rows of data.")
     width = _width(plain)
     columns = _Columns(plain, width)
     start = next((i for i, (_, cells) in enumerate(rows) if _is_data(cells, columns, width)), len(rows))
     if not columns.numeric and header is not False:  # Words alone may never recur: trust the first full row.
-        start = min(start, 1 + next((i for i, row in enumerate(rows) if filled(row[1]) >= width), 0))
+        full = (
+            i for i, (_, cells) in enumerate(rows) if filled(cells) >= width and not HASHED.match(cells[0])
+        )
+        start = min(start, 1 + next(full, 0))
 
     candidates = [
         i for i in range(start) if 2 * filled(rows[i][1]) > width and not is_remark(rows[i][1], width)
     ]
-    # The header has the most names that fit: a row of group names has fewer, and units come after it.
-    position = max(candidates, key=lambda i: _header_merit(rows[i][1], width), default=None)
+    position = max(candidates, key=lambda i: _header_merit(rows, i, width), default=None)
     if header is False:
         position, start = None, min([start, *candidates])
     elif (
@@ -126,11 +139,14 @@ def _is_data(cells: list[str], columns: _Columns, width: int) -> bool:
 
 
 def _is_title(cells: list[str], width: int) -> bool:
-    return is_remark(cells, width) or (filled(cells) == 1 and not any(map(is_number, cells)))
+    return is_remark(cells, width) or (filled(cells) < max(width / 2, 2) and not any(map(is_number, cells)))
 
 
-def _header_merit(cells: list[str], width: int) -> tuple[int, bool]:
-    return filled(cells[1:width]) - filled(cells[width:]), not cells[0].startswith("# ")
+def _header_merit(rows: list[Row], i: int, width: int) -> tuple[int, bool, bool]:
+    """Group names fill fewer cells than the header; a title is commented out, or has an empty line below."""
+    line, cells = rows[i]
+    attached = i + 1 == len(rows) or rows[i + 1][0] == line + 1
+    return filled(cells[1:width]) - filled(cells[width:]), not cells[0].startswith("# "), attached
 
 
 def _is_units(cells: list[str], columns: _Columns) -> bool:

@@ -57,8 +57,8 @@ class Recipe:
         """Return the recipe with means and scales taken from these rows, which must be the training rows."""
         recipe = replace(self, means=None, offset=None, scale=None)
         if self.columns:
-            present = np.maximum(np.sum(~np.isnan(X), axis=0), 1)
-            recipe = replace(recipe, means=np.nansum(X, axis=0) / present)
+            present = ~np.isnan(X)
+            recipe = replace(recipe, means=X.sum(axis=0, where=present) / np.maximum(present.sum(axis=0), 1))
         if scaling == "none":
             return recipe
         X = recipe.transform(X)

@@ -2,6 +2,7 @@
 
 import csv
 import re
+from array import array
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ from scratchsvm.arrays import Index
 from scratchsvm.errors import InputError
 from scratchsvm.formats.cells import evident_mark, is_number, tidy
 from scratchsvm.formats.files import quote
-from scratchsvm.formats.layout import Row, filled, find_layout, is_remark
+from scratchsvm.formats.layout import HASHED, Row, filled, find_layout, is_remark
 from scratchsvm.limits import MAX_TABLE_CELLS, MAX_TABLE_COLUMNS
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
@@ -24,8 +25,8 @@ _SAMPLE_ROWS = 200
 _SAMPLE_CHARACTERS = 100_000
 #: Enough for any titles, a header and some data, however long the lines.
 _FEWEST_SAMPLE_ROWS = 12
-#: Cells held as separate strings at a time.
-_BATCH_CELLS = 100_000
+#: Rows held as separate cells at a time: few enough to be gone before the garbage collector looks at them.
+_BATCH_ROWS = 128
 
 #: Terminal colours, padding NULs, zero-width spaces, and the byte-order marks of files joined end to end.
 _INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\0\x1a\u200b\ufeff]")
@@ -90,13 +91,14 @@ def parse_table(text: str, source: str, header: bool | None = None) -> Table:
     width, skipped = layout.width, list(layout.skipped)
 
     parts: list[list[str]] = [[] for _ in range(width)]
-    lines: list[int] = []
+    lines = array("q")
     body = _data_rows(chain(head[layout.start :], rows), width, layout.header, skipped, source)
-    while batch := list(islice(body, max(_BATCH_CELLS // width, 16))):
-        lines += (line for line, _ in batch)
+    while batch := list(islice(body, _BATCH_ROWS)):
+        numbers, cell_rows = zip(*batch, strict=True)
+        lines.extend(numbers)
         if len(lines) * width > MAX_TABLE_CELLS:
             raise InputError(f"{source} has more than {MAX_TABLE_CELLS:,} cells, the limit. Use a sample.")
-        for part, cells in zip(parts, zip(*(cells for _, cells in batch), strict=True), strict=True):
+        for part, cells in zip(parts, zip(*cell_rows, strict=True), strict=True):
             part.append("\n".join(cells))
     if not lines:
         advice = f" If line {layout.header[0]} is data, pass --no-header." if layout.header else ""
@@ -128,7 +130,7 @@ def _sample(text: str) -> list[str]:
         if line.strip():
             sample.append(line)
             size += len(line)
-            count += not line.startswith("#")
+            count += not HASHED.match(line)
         if count >= (_SAMPLE_ROWS if size < _SAMPLE_CHARACTERS else _FEWEST_SAMPLE_ROWS):
             break
     return sample
@@ -139,11 +141,11 @@ def _separator(sample: list[str], source: str) -> str:
 
     The usual test, an equal count on every line, cannot tell that 5,1;3,5 holds two numbers and not three.
     """
-    sample = [line for line in sample if not line.startswith("#")]
+    sample = [line for line in sample if not HASHED.match(line)]
     if any(line.count(separator) > MAX_TABLE_COLUMNS for line in sample for separator in "\t;,|"):
         raise InputError(f"{source} has more than {MAX_TABLE_COLUMNS:,} columns. Use LIBSVM's sparse format.")
-    # Long lines show their separator within their first part.
-    sample = [re.sub(r'"[^"]*"', "0", line)[:500] for line in sample]
+    # The first lines may be titles, and long lines show their separator within their first part.
+    sample = [re.sub(r'"[^"]*"', "0", line)[:500] for line in sample[len(sample) // 3 :]]
 
     def score(separator: str) -> tuple[int, int]:
         rows = [line.split(separator) for line in sample]
@@ -188,7 +190,15 @@ def _data_rows(
     seen_total = False
     for line, cells in rows:
         first = cells[0]
-        if first.startswith("#") and is_remark(cells, width):
+        if (
+            first[-1:].isdigit()
+            and first[0] != "#"
+            and len(cells) == width
+            and cells != names
+            and not pending
+        ):
+            yield line, cells  # Nearly every row: spare it the tests below.
+        elif is_remark(cells, width):
             skipped.append((line, "a comment"))
         elif cells[:width] == names:
             skipped.append((line, "the header again"))
@@ -200,7 +210,10 @@ def _data_rows(
                 yield from (_cut(row, width, source) for row in pending)
                 pending.clear()
             yield (line, cells) if len(cells) == width else _cut((line, cells), width, source)
-    skipped += [(line, "a total or a note below the table") for line, _ in pending]
+    if sum(bool(_TOTAL.fullmatch(cells[0])) for _, cells in pending) > 1:  # A value that recurs is data.
+        yield from (_cut(row, width, source) for row in pending)
+    else:
+        skipped += [(line, "a total or a note below the table") for line, _ in pending]
 
 
 def _is_footnote(cells: list[str], width: int) -> bool:

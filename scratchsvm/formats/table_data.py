@@ -65,13 +65,13 @@ def _label_column(table: Table, options: ReadOptions, drop: list[int], notes: li
     if not remaining:
         raise InputError(f"--drop leaves no column of {table.source}.")
     label = remaining[-1]
-    numbers = columns.read_numbers(table, label, options.decimal)
-    distinct = set(table.cells(label))
     if one_class:
+        numbers = columns.read_numbers(table, label, options.decimal)
         measured = not numbers.words.any() and labels.looks_continuous(labels.plain_labels(numbers.values))
         return None if measured or label in columns.resolve(table, "--features", options.features) else label
+    distinct = set(table.cells(label))
     why = "an identifier" if named_as_id(table, label) and len(distinct) == len(table.lines) else None
-    if numbers.missing.all():
+    if all(map(cells.is_missing, distinct)):
         why = "empty"
     elif len(table.lines) > 1 and len(distinct) == 1:
         why = f"{quote(distinct.pop())} in every row"
@@ -198,7 +198,10 @@ def _assemble(
             f"{table.source}: {count:,} rows of {recipe.n_features:,} features pass the limit of "
             f"{MAX_TABLE_CELLS:,} values. Use --drop on text columns with many values, or a sample of the rows."
         )
-    X = np.concatenate([_encode(column, values) for _, column, values in used]).T.copy()
+    X, start = np.empty((count, recipe.n_features)), 0
+    for _, column, values in used:
+        end = start + len(column.features)
+        X[:, start:end], start = _encode(column, values[:, None]), end
     gaps = np.isnan(X).any(axis=1)
     if gaps.any() and (options.missing == "error" or (options.missing == "drop" and gaps.all())):
         row = int(gaps.argmax())
@@ -220,10 +223,10 @@ def _assemble(
     return dataset.take(np.flatnonzero(~gaps)).noting(f"Left out {where}: missing values.")
 
 
-def _encode(column: Column, values: Vector) -> Matrix:
+def _encode(column: Column, values: Matrix) -> Matrix:
     if column.categories is None:
-        return values[None, :]
-    return np.where(np.isnan(values), np.nan, values == np.arange(len(column.categories))[:, None])
+        return values
+    return np.where(np.isnan(values), np.nan, values == np.arange(len(column.categories)))
 
 
 def follow_table(
