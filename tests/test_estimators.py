@@ -248,6 +248,7 @@ def test_tol_and_random_state_steer_smo_but_not_auto():
         *[("C", 0), ("C", "1"), ("gamma", "wide"), ("gamma", -1), ("kernel", "rfb"), ("kernel", None)],
         *[("tol", 0), ("max_iter", -2), ("max_iter", 2.5), ("cache_size", 0), ("solver", "lbfgs")],
         *[("class_weight", "even"), ("decision_function_shape", "ova"), ("n_jobs", 0), ("n_jobs", "2")],
+        *[("probability", "False"), ("break_ties", "no")],
     ],
 )
 def test_a_bad_parameter_is_named(parameter, value):

@@ -185,6 +185,15 @@ def test_one_class_flags_at_most_a_share_nu(nu, kernel, solver):
     assert_array_equal([model.predict([row])[0] for row in X], model.predict(X))
 
 
+@pytest.mark.parametrize(("settings", "offset"), [({"gamma": 1e-10}, 0), ({"kernel": "linear"}, 1.7e9)])
+def test_the_allowance_does_not_swallow_outliers_where_scores_barely_differ(settings, offset):
+    X = noisy(200)[0] + offset
+    model = OneClassSVM(nu=0.1, **settings).fit(X)
+    at_cap = model.support_[model.dual_coef_[0] == 1]
+    assert len(at_cap) > 10
+    assert_array_equal(np.flatnonzero(model.predict(X) == -1), at_cap)
+
+
 @pytest.mark.parametrize("nu", [1e-4, 1e-12])
 def test_a_tiny_nu_gives_the_hard_margin(nu):
     X, y = noisy(40)
@@ -225,6 +234,9 @@ def test_an_indefinite_kernel_warns():
     X, y, params, _ = case("sigmoid_order_dependent")
     with pytest.warns(ConvergenceWarning, match="indefinite"):
         assert SVC(**params).fit(X, y).certificate_.status == "nonconvex"
+    rounded = np.float32(X @ X.T)
+    with pytest.warns(ConvergenceWarning, match="indefinite.*use float64"):
+        SVC(kernel="precomputed").fit(rounded, y)
 
 
 @pytest.mark.parametrize("solver", ["auto", "smo", "subgradient", "dual"])

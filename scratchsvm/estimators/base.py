@@ -55,7 +55,7 @@ class BaseSVM(BaseEstimator):  # type: ignore[misc]
     gamma: float | str = "scale"
     coef0: float = 0.0
     tol: float = 1e-3
-    shrinking: bool = True
+    shrinking: bool = True  # It never changes the optimum, and the solver decides for itself.
     cache_size: float = CACHE_SIZE
     verbose: bool | int = False
     max_iter: int = -1
@@ -91,7 +91,6 @@ class BaseSVM(BaseEstimator):  # type: ignore[misc]
             "tolerance": tol if self.solver in STOPPING_AT_TOL else None,
             "max_steps": int(steps) if steps >= 0 else None,
             "cache_size": validation.number("cache_size", self.cache_size, 0, np.inf, open_low=True),
-            "shrinking": bool(self.shrinking),
         }
         taken = inspect.signature(find_solver(self.solver, {})).parameters
         return {name: value for name, value in offered.items() if name in taken and value is not None}

@@ -74,13 +74,16 @@ class BaseSVC(ClassifierMixin, BaseSVM):  # type: ignore[misc]
             table[:, first] -= part.sum(axis=1)
             table[:, first + 1 :] += part
             start += part.shape[1]
-        return multiclass.votes(values, count) + table / (3 * (np.abs(table) + 1))
+        return np.asarray(multiclass.votes(values, count) + table / (3 * (np.abs(table) + 1)))
 
     def _solver_options(self) -> dict[str, Any]:
         if self.decision_function_shape not in ("ovr", "ovo"):
             raise InputError(
                 f'decision_function_shape must be "ovr" or "ovo"; got {self.decision_function_shape!r}.'
             )
+        for name, also in (("probability", "deprecated"), ("break_ties", False)):
+            if getattr(self, name) not in (True, False, also):
+                raise InputError(f"{name} must be True or False; got {getattr(self, name)!r}.")
         if self.n_jobs is not None and not (isinstance(self.n_jobs, int | np.integer) and self.n_jobs):
             raise InputError(f"n_jobs must be None, a count, or -1 for all cores; got {self.n_jobs!r}.")
         options = super()._solver_options() | {"n_jobs": self.n_jobs}

@@ -51,7 +51,8 @@ def _complaint(fit: Fit, tol: float, max_iter: int, stops_at_tol: bool) -> str |
     if fit.status != "optimal" and effort.stop == "budget" and 0 <= max_iter <= effort.steps:
         return f"Solver terminated early (max_iter={max_iter}). {reached}. Raise max_iter, or {remedy}."
     if fit.status == "nonconvex" or certificate.convexity == "undecided":
-        return " ".join(fit.notes)
+        rounded = ["If they were computed in float32, use float64."] if certificate.assumptions else []
+        return " ".join([*fit.notes, *rounded])
     if fit.formulation.extra == "rho" and certificate.norm.lower == 0 and not fit.objective.upper < 0:
         return " ".join(fit.notes)  # No margin is proved, and the model is divided by it.
     # No `tol` is held against a fit that is proved as closely as doubles allow on large data.
