@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scratchsvm import multiclass, validation
 from scratchsvm.arrays import Data, Index, Matrix, Vector
 from scratchsvm.errors import InputError
-from scratchsvm.gram import sweep
+from scratchsvm.gram import TILE, sweep
 from scratchsvm.kernels import Custom, Kernel, Precomputed
 
 
@@ -56,9 +56,7 @@ class Model:
         elif isinstance(self.kernel, Precomputed):
             values = self._combined([X[:, self.support[part]] @ coef for part, coef in self._parts])
         else:
-            place, vectors = self._placed
-            points = place(X)
-            values = self._combined([self._sum(points, vectors[part], coef) for part, coef in self._parts])
+            values = self._combined(self._sums(X))
         values = values + self.intercepts
         for pair, exact in self.exact.items():
             from scratchsvm.exact_gram import expansion
@@ -97,6 +95,16 @@ class Model:
         """The support vectors, class by class, each part with its coefficients."""
         ends = [0, len(self.support)] if len(self.coef) == 1 else [0, *np.cumsum(self.counts)]
         return [(part, np.ascontiguousarray(self.coef[:, part].T)) for part in map(slice, ends, ends[1:])]
+
+    def _sums(self, X: Data) -> list[Matrix]:
+        place, vectors = self._placed
+        points = place(X)
+        if (
+            0 < len(points) * len(vectors) <= TILE
+        ):  # Calls cost more than arithmetic: one block serves all classes.
+            K = self.kernel.block(points, vectors)
+            return [K[:, part] @ coef for part, coef in self._parts]
+        return [self._sum(points, vectors[part], coef) for part, coef in self._parts]
 
     def _sum(self, points: Any, vectors: Any, coef: Matrix) -> Matrix:
         return sweep(self.kernel, points, vectors, lambda K, part: K @ coef[part])

@@ -59,14 +59,17 @@ class Points:
 
     def products(self, other: "Points", scale: float = 1, norms: float = 0, offset: float = 0) -> Matrix:
         """Return scale <x, z> + norms (|x|^2 + |z|^2) + offset, for x here and z in `other`."""
-        key = (scale, norms, offset)
-        if key in other._factors or (len(self) >= len(other) and key not in self._factors):
-            block = self.table @ other._weighted(*key).T
+        if len(self) >= len(other):
+            block = self.table @ other._weighted(scale, norms, offset).T
         else:
-            block = self._weighted(*key) @ other.table.T
-        if self.rest is not None and other.rest is not None:
-            if "transposed" not in other._factors:
-                other._factors["transposed"] = other.rest.T.tocsr()
+            block = self._weighted(scale, norms, offset) @ other.table.T
+        if self.rest is None or other.rest is None:
+            return block
+        if "transposed" not in other._factors:
+            other._factors["transposed"] = other.rest.T.tocsr()
+        if len(self) == 1:  # A product of two sparse matrices takes longer to set up than this takes to do.
+            block += _row_times(self.rest, scale, other._factors["transposed"])
+        else:
             sparse = self.rest @ other._factors["transposed"]
             sparse.data *= scale
             block += sparse.toarray()
@@ -127,39 +130,44 @@ class Frame:
         return Frame(columns, centre if columns is None else centre[columns], direct)
 
     def place(self, X: Data) -> Points:
-        rest = None
-        if self.columns is not None:
-            X, rest = _split(X, self.columns)
         table = np.empty((X.shape[0], len(self.centre) + 2))
-        table[:, -1] = 1
-        x = table[:, :-2]
-        if is_sparse(X):
-            X = X.tocsr()
-            X.sum_duplicates()
-            x[:] = -self.centre
-            x[np.repeat(np.arange(len(x)), np.diff(X.indptr)), X.indices] = X.data - self.centre[X.indices]
-        else:
+        x, table[:, -1] = table[:, :-2], 1
+        if self.columns is None and not is_sparse(X):
             np.subtract(X, self.centre, out=x)
-        table[:, -2] = np.einsum("ij,ij->i", x, x)
-        if rest is not None:
-            table[:, -2] += np.bincount(
-                np.repeat(np.arange(len(x)), np.diff(rest.indptr)), rest.data**2, len(x)
-            )
+            rest, beyond = None, np.zeros(1)
+        else:
+            rest, beyond = self._split(X, x)
+        table[:, -2] = np.einsum("ij,ij->i", x, x) + beyond
         return Points(table, rest, self.direct)
 
+    def _split(self, X: Data, x: Matrix) -> tuple[Data | None, Vector]:
+        """Write the dense columns into x; return X without them, and the squared norms of its rows."""
+        from scipy.sparse import csr_array
 
-def _split(X: Data, columns: Index) -> tuple[Data, Data]:
-    """Return X[:, columns], and X with those columns emptied."""
-    from scipy.sparse import csr_array
+        if not (is_sparse(X) and X.format == "csr" and X.has_canonical_format):
+            X = csr_array(X, copy=True)
+            X.sum_duplicates()
+        row, x[:] = np.repeat(np.arange(len(x)), np.diff(X.indptr)), -self.centre
+        if self.columns is None:
+            x[row, X.indices] += X.data
+            return None, np.zeros(1)
+        position = np.full(self.columns.max(initial=0) + 2, -1, dtype=np.int32)
+        position[self.columns] = np.arange(len(self.columns))
+        moved = position.take(X.indices, mode="clip")
+        taken, left = (moved >= 0).nonzero()[0], (moved < 0).nonzero()[0]
+        x[row[taken], moved[taken]] += X.data[taken]
+        values, ends = (
+            X.data[left].astype(float, copy=False),
+            left.searchsorted(X.indptr).astype(X.indptr.dtype),
+        )
+        rest = csr_array((values, X.indices[left], ends), shape=X.shape)
+        return rest, np.asarray(np.bincount(row[left], values * values, len(x)), dtype=float)
 
-    X = X.tocsr() if is_sparse(X) else csr_array(X)
-    X.sum_duplicates()
-    position = np.full(columns.max(initial=0) + 2, -1, dtype=X.indices.dtype)
-    position[columns] = np.arange(len(columns))
-    moved = position.take(X.indices, mode="clip")
-    taken, left = (moved >= 0).nonzero()[0], (moved < 0).nonzero()[0]
-    ends = taken.searchsorted(X.indptr).astype(X.indptr.dtype)
-    return (
-        csr_array((X.data[taken], moved[taken], ends), shape=(X.shape[0], len(columns))),
-        csr_array((X.data[left].astype(float, copy=False), X.indices[left], X.indptr - ends), shape=X.shape),
-    )
+
+def _row_times(row: Data, scale: float, matrix: Data) -> Vector:
+    """Return scale * row @ matrix, for one CSR row, from the stored entries of the rows that it picks."""
+    starts = matrix.indptr[row.indices]
+    counts = matrix.indptr[row.indices + 1] - starts
+    entries = np.arange(counts.sum()) + np.repeat(starts - counts.cumsum() + counts, counts)
+    terms = np.repeat(row.data, counts) * matrix.data[entries]
+    return scale * np.bincount(matrix.indices[entries], terms, matrix.shape[1])

@@ -120,10 +120,14 @@ class WorkingSet:
         if descent.state.worst <= CLOSE * unit:
             descent.selector.spent = np.inf
         stop = self._run(descent, self._settled)
-        return "stalled" if stop == "converged" and self._noise(descent) > VERY_CLOSE * self._unit() else stop
+        return (
+            "stalled" if stop == "converged" and self._noise(descent) > VERY_CLOSE * self.asked > 0 else stop
+        )
 
     def _settled(self, descent: Descent) -> bool:
-        state = descent.state
+        state, noise = descent.state, self._noise(descent)
+        if noise > self.asked > 0:  # The multipliers have grown until rounding hides the margins.
+            return True
         if np.abs(state.missing).max(initial=0) > NOISE * np.finfo(float).eps * np.abs(self.beta).sum():
             return False
         if np.count_nonzero(state.free) >= descent.selector.largest:
@@ -136,7 +140,7 @@ class WorkingSet:
             )
             if (state.violation * reach).sum() <= GAP * objective:
                 return True
-        return state.worst <= max(self._noise(descent), self.progress.tolerance * self._unit())
+        return state.worst <= max(noise, self.progress.tolerance * self._unit())
 
     def _run(self, descent: Descent, content: Callable[[Descent], bool]) -> Stop:
         progress, program = self.progress, self.program
@@ -168,7 +172,10 @@ class WorkingSet:
 
     def _unit(self) -> float:
         """The size of a typical residual. The nu forms ask for no margin, so there it must be observed."""
-        return max(self.asked / 2, float(np.abs(self.whole.state.residual).mean()))
+        state = self.whole.state
+        return float(
+            max(self.asked / 2, np.abs(state.residual).mean(), VERY_CLOSE * np.abs(state.intercepts).sum())
+        )
 
     def _noise(self, descent: Descent) -> float:
         """Estimate the rounding in the gradients of the worst pair."""
