@@ -30,7 +30,13 @@ ESTIMATORS = {
     "one-class": svm.OneClassSVM,
 }
 #: The parts that a claim is cut down to; the fitted model itself is tried as well.
-FORMS = (("alpha", "b"), ("alpha", "w", "b", "decision_values"), ("w", "b"), ("decision_values",))
+FORMS = (
+    ("alpha", "b"),
+    ("alpha", "w", "b", "decision_values"),
+    ("w", "b"),
+    ("decision_values",),
+    ("decision_values", "probe", "probe_values"),
+)
 DAMAGES = ("intercept", "early stop", "cost", "gamma", "stretch", "noise", "dropped rows", "sign")
 #: Clearly beyond a tolerance is this many times it.
 CLEARLY = 2
@@ -54,6 +60,8 @@ class Sample:
             "b": model.intercept_[0],
             "decision_values": getattr(model, "decision_function", model.predict)(problem.X),
         }
+        parts["probe"] = 1.5 * problem.X[:10, ::-1]
+        parts["probe_values"] = getattr(model, "decision_function", model.predict)(parts["probe"])
         return parts | ({"w": model.coef_[0]} if model.kernel == "linear" else {})
 
 
@@ -109,7 +117,7 @@ def damage(rng: np.random.Generator, sample: Sample, model: Any, kind: str) -> d
         shift = size * rng.choice([-1, 1]) * unit(problem, parts["decision_values"])
         return parts | {"b": parts["b"] + shift, "decision_values": parts["decision_values"] + shift}
     if kind == "sign":
-        return {name: part if name == "alpha" else -part for name, part in parts.items()}
+        return {name: part if name in ("alpha", "probe") else -part for name, part in parts.items()}
     alpha = parts["alpha"] * (1 - size * (0.5 if kind == "stretch" else rng.random(problem.n_samples)))
     coef = signed(problem, alpha)
     parts |= {"alpha": alpha, "decision_values": values_of(problem, alpha, parts["b"])}
@@ -134,7 +142,7 @@ def unit(problem: Problem, values: Any) -> float:
 
 
 def clearly_wrong(problem: Problem, parts: dict[str, Any]) -> bool:
-    """Whether its values are outside the proved bounds on every optimal model's, and its alpha does not excuse it."""
+    """Whether its values are far outside the bounds on every optimal model's, and alpha is no excuse."""
     f, alpha, usual = parts["decision_values"], parts["alpha"], Tolerances()
     bounds, size = solve(problem).decision_bounds(problem.X), unit(problem, f)
     if not np.maximum(bounds.lower - f, f - bounds.upper).max() > CLEARLY * usual.forward * size:

@@ -1,6 +1,7 @@
 """`check`: the way in for claims, claim files, fitted models and model files."""
 
 import os
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,6 @@ from scratchsvm.audit.report import Report
 from scratchsvm.errors import InputError
 from scratchsvm.formats.files import parse_json, read_text
 from scratchsvm.formats.problem_file import ProblemFile, parse_problem
-from scratchsvm.kernels import Linear
 from scratchsvm.problem import Problem
 from scratchsvm.result import Result
 
@@ -130,7 +130,14 @@ def _from_result(result: Result) -> Submission:
     problem, cases = result.problem, []
     for pair, fit in zip(problem.pairs, result.fits, strict=True):
         alpha = np.bincount(fit.rows, fit.alpha, problem.n_samples).astype(float)
-        # A primal solver has no multipliers to show.
-        primal_only = isinstance(problem.kernel, Linear) and not alpha.any()
-        cases.append(pair_case(problem, pair, Claim(None if primal_only else alpha, fit.w, fit.intercept)))
+        case = pair_case(problem, pair, Claim(alpha, fit.w, fit.intercept))
+        if not np.allclose(np.abs(fit.coef), np.abs(fit.alpha), atol=0) or (
+            fit.w is not None and not alpha.any()
+        ):
+            # A primal solver's model does not come from multipliers.
+            values = result.model.pairwise(problem.X)[:, len(cases)][
+                slice(None) if case.rows is None else case.rows
+            ]
+            case = replace(case, claim=Claim(w=fit.w, b=fit.intercept, decision_values=values))
+        cases.append(case)
     return Submission(problem, cases)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from scratchsvm.audit.claim import Diagnosis
-from scratchsvm.audit.distance import as_target, distance
+from scratchsvm.audit.distance import as_target, distance, size_of_w
 from scratchsvm.audit.objective import misreported, primal_value
 from scratchsvm.audit.scene import View
 from scratchsvm.audit.trial import Trial
@@ -29,7 +29,7 @@ def _described(trial: Trial, first: View, view: View) -> Diagnosis:
     implied, source = first.f[view.rows], f"{first.name} and b"
     if first.constant is None or view.constant is None:
         implied, source = implied + np.median(view.f - implied), f"{first.name} and the likeliest b"
-    worst = int((np.abs(view.f - implied) - view.slack).argmax())
+    worst = int((np.abs(view.f - implied) - view.relative_slack * np.abs(implied)).argmax())
     kind, number = trial.scene.place_of(int(view.rows[worst]))
     if kind == "probe" and trial.case.probe_rows is not None:
         place = f"row {trial.case.probe_rows[number]}"
@@ -40,20 +40,26 @@ def _described(trial: Trial, first: View, view: View) -> Diagnosis:
 
 
 def stray_intercept(trial: Trial) -> Diagnosis | None:
-    """Check a b that came without alpha or w, against the model that the decision values were found to be near."""
-    b, target, scene = trial.claim.b, trial.nearest, trial.scene
-    if b is None or target is None or trial.views[0].g.squared_norm is not None:
+    """Check a b that came without alpha or w, against the model that the rest of the claim was found to be near."""
+    b, scene = trial.claim.b, trial.scene
+    if b is None or trial.claim.alpha is not None or trial.claim.w is not None:
         return None
-    assert target.g.squared_norm is not None
-    view = trial.views[0]
-    implied = np.median(view.f - target.g.values.mid[view.rows]) - scene.at_centre(target.g).mid
+    target = trial.nearest or trial.optimum
+    if trial.views:
+        view = trial.views[0]
+        implied = np.median(view.f - target.g.values.mid[view.rows]) - scene.at_centre(target.g).mid
+    else:
+        implied = np.clip(
+            b, trial.reference.intercept_interval.lower, trial.reference.intercept_interval.upper
+        )
     # The values leave w a little open, and b with it, by as much as the rows are far from the origin.
     reach = scene.space.lengths.max() + norm_bound(scene.centre)
-    size = max(np.sqrt(abs(target.g.squared_norm.mid)), trial.scales.least_w)
-    if abs(b - implied) <= trial.tolerances.forward * (trial.scales.unit + size * reach):
+    if abs(b - implied) <= trial.tolerances.forward * (
+        trial.scales.unit + size_of_w(target, trial.scales) * reach
+    ):
         return None
     return Diagnosis(
-        "intercept", f"b is given as {b:.7g}, but the values are those of a model with b = {implied:.7g}."
+        "intercept", f"b is given as {b:.7g}, but the rest is true of a model with b = {implied:.7g}."
     )
 
 

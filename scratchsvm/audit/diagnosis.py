@@ -6,6 +6,8 @@ from dataclasses import replace
 from functools import cache
 from itertools import chain
 
+import numpy as np
+
 from scratchsvm.arrays import dense
 from scratchsvm.audit import hypotheses, signatures
 from scratchsvm.audit.claim import Case, Claim, Diagnosis
@@ -24,6 +26,8 @@ from scratchsvm.verify.convexity import Convexity
 SEARCH_SECONDS = 20.0
 #: A hypothesis about a claim without alpha costs a solve, which may take this many of the fast solver's rounds.
 SEARCH_STEPS = 300
+#: These are named even where b is wrong as well. The others would then hold too often by chance.
+DESPITE_INTERCEPT = ("kernel", "scaling", "cost", "weights", "loss", "epsilon", "nu")
 
 
 class Search:
@@ -54,8 +58,16 @@ class Search:
             self._vouch()
         elif self._passes(own.without_intercept()):
             self.found["intercept"] = signatures.intercept(trial, own, self._passes)
-            centred = (h for h in hypotheses.other_data(trial.problem, bare) if "centred" in h.setting)
-            self._confirm(chain(hypotheses.conventions(trial), centred))
+            # Where a whole interval of intercepts is optimal, another convention would hit it by chance.
+            if not trial.reference.intercept_interval.width > trial.tolerances.forward * trial.scales.unit:
+                centred = (h for h in hypotheses.other_data(trial.problem, bare) if "centred" in h.setting)
+                self._confirm(chain(hypotheses.conventions(trial), centred))
+        elif own.decision_values is not None and self._passes(replace(own, probe=None, probe_values=None)):
+            said = "The decision values at the training rows are right, but those at the probes are not."
+            self.found["probe_values"] = Diagnosis("probe_values", said)
+        elif trial.claim.alpha is None and not np.ptp(trial.views[0].f) > 0:
+            # A constant is optimal for any C that is small enough, which would explain nothing.
+            self.found["stalled"] = Diagnosis("stalled", "The model is a constant: w never left 0.")
         elif not self._confirm(hypotheses.hypotheses(trial, bare), intercept_apart=True):
             for diagnosis in signatures.in_multipliers(trial, self._passes):
                 self.found.setdefault(diagnosis.code, diagnosis)
@@ -72,7 +84,7 @@ class Search:
 
     def _passes(self, claim: Claim) -> bool:
         trial = self.trial
-        again = Trial(Case(trial.problem, claim), trial.tolerances, trial.convexity, lambda: trial.reference)
+        again = Trial(Case(trial.problem, claim), trial.tolerances, lambda: trial.reference, trial.convexity)
         if not trial.convexity.holds:
             return screen(again) is None and again.passes_by_own_alpha()
         return rule(again).verdict in PASSING
@@ -82,7 +94,7 @@ class Search:
             if time.process_time() > self.deadline:
                 self.cut_short = True
                 return
-            if hypothesis.code not in self.found:
+            if not self.found.keys() & {hypothesis.code, hypothesis.also}:
                 try:
                     changes = hypothesis.changes
                     yield hypothesis, self.trial.problem.replace(**changes) if changes else self.trial.problem
@@ -95,14 +107,19 @@ class Search:
         for hypothesis, problem in self._posed(candidates):
             holds = self._passes if problem is self.trial.problem else self._judge_for(problem)
             # Whatever holds with b holds without it, so one test disposes of most hypotheses.
-            if intercept_apart and not holds(hypothesis.claim.without_intercept()):
+            loose = intercept_apart and hypothesis.code in DESPITE_INTERCEPT
+            if loose and not holds(hypothesis.claim.without_intercept()):
                 continue
             if holds(hypothesis.claim):
                 self.found[hypothesis.code] = Diagnosis(
                     hypothesis.code, f"It is optimal {hypothesis.setting}."
                 )
+                if hypothesis.also:
+                    self.found[hypothesis.also] = Diagnosis(
+                        hypothesis.also, "Its intercept is penalised too."
+                    )
                 confirmed = True
-            elif intercept_apart:
+            elif loose:
                 partly = partly or hypothesis
         if partly and not confirmed:
             self.found[partly.code] = Diagnosis(partly.code, f"But for b, it is optimal {partly.setting}.")
@@ -113,7 +130,7 @@ class Search:
 
         def holds(claim: Claim) -> bool:
             # What is asked is whether a solver would have stopped here, for which convexity does not matter.
-            trial = Trial(Case(problem, claim), self.trial.tolerances, Convexity("proved"), solve)
+            trial = Trial(Case(problem, claim), self.trial.tolerances, solve, Convexity("proved"))
             if not trial.scene.program.dual_feasible:
                 return False
             if claim.alpha is not None:
@@ -129,7 +146,7 @@ class Search:
 
         def agree(problem: Problem, claim: Claim) -> bool:
             return not disagreements(
-                Trial(Case(problem, claim), trial.tolerances, Convexity("proved"), _never)
+                Trial(Case(problem, claim), trial.tolerances, _never, Convexity("proved"))
             )
 
         if agree(trial.problem, claim):

@@ -14,6 +14,9 @@ from scratchsvm.verify.objective import intercept_bounds
 ZERO = Interval(0.0, 0.0)
 #: The median absolute deviation of normal data, as a share of their standard deviation.
 NORMAL_DEVIATION = 0.6745
+#: Rounding in reported values is forgiven only while it leaves the model visible: to these shares of the values'
+#: spread and of the margin.
+SLACK_OF_SPREAD, SLACK_OF_UNIT = 0.25, 0.01
 
 
 @dataclass(frozen=True)
@@ -124,25 +127,36 @@ def as_target(view: View) -> Target:
 
 def distance(scene: Scene, view: View, target: Target, scales: Scales, leeway: float = 1.0) -> Interval:
     """Enclose the larger of the error in the values, for the best constant allowed, and the relative error in w."""
-    theirs = target.g.values[view.rows]
+    theirs, trained = target.g.values[view.rows], target.g.values.mid[: scene.n]
+    size = max(np.ptp(trained) / 2, scales.least_w * scales.radius)
+    slack = np.minimum(view.slack, min(SLACK_OF_SPREAD * size, SLACK_OF_UNIT * scales.unit))
+    slack = slack + view.relative_slack * np.abs(theirs.mid - trained.mean())
     change = (view.g.values - theirs.widened(target.doubt * scene.lengths[view.rows])).interval
-    top = Interval((change.lower - view.slack).max(), (change.upper - view.slack).max())
-    bottom = Interval((change.lower + view.slack).min(), (change.upper + view.slack).min())
+    top = Interval((change.lower - slack).max(), (change.upper - slack).max())
+    bottom = Interval((change.lower + slack).min(), (change.upper + slack).min())
     spread, above, below = (top - bottom) / 2, top - target.high, target.low - bottom
     if view.constant is None:
         off = (above + below) / 2
     else:
         off = largest(above + view.constant.interval, below - view.constant.interval)
+        off -= Interval(view.constant_slack, view.constant_slack)
     in_values = largest(spread, off, target.strain) / (scales.unit * leeway)
 
     # With a small C every w gives nearly the same values, so w is also compared with its own size.
-    if apart := scene.apart(view.g, target.g):
-        assert target.g.squared_norm is not None
-        size = max(np.sqrt(abs(target.g.squared_norm.mid)), scales.least_w)
-        in_w = (Interval(*apart) + Interval(-target.doubt, target.doubt)) / size
-    else:
-        in_w = (
-            spread / max(np.ptp(target.g.values.mid[: scene.n]) / 2, scales.least_w * scales.radius) / leeway
-        )
+    in_w = error_in_w(scene, view.g, target, scales)
+    if in_w is None:  # The spread of the values stands for |w|.
+        in_w = spread / (size * leeway)
     error = largest(ZERO, in_values, in_w)
     return Interval(float(error.lower), float(error.upper))
+
+
+def error_in_w(scene: Scene, g: Function, target: Target, scales: Scales) -> Interval | None:
+    apart = scene.apart(g, target.g)
+    if apart is None:
+        return None
+    return (Interval(*apart) + Interval(-target.doubt, target.doubt)) / size_of_w(target, scales)
+
+
+def size_of_w(target: Target, scales: Scales) -> float:
+    assert target.g.squared_norm is not None
+    return max(float(np.sqrt(abs(target.g.squared_norm.mid))), scales.least_w)

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,8 @@ from scratchsvm.audit.judge import Submission
 from scratchsvm.audit.matching import by_target, match_rows
 from scratchsvm.audit.posing import linear_cases, pair_case, probe_rows, same
 from scratchsvm.errors import InputError
-from scratchsvm.kernels import Linear
+from scratchsvm.formulations import FORMULATIONS
+from scratchsvm.kernels import Linear, parameter_names
 from scratchsvm.problem import Problem
 
 KERNEL_MODELS = {
@@ -41,10 +42,11 @@ def from_fitted(model: Any, X: Any, y: Any = None, sample_weight: Any = None) ->
         raise InputError("A fitted model is judged on its training data: call check(model, X, y).")
     model, X, notes = _unwrapped(model, X)
     kinds = [kind.__name__ for kind in type(model).__mro__ if kind.__name__ in KERNEL_MODELS | LINEAR_MODELS]
+    kinds = kinds or _resembled(model)
     if not kinds:
         raise InputError(
             f"{type(model).__name__} is not a model whose problem can be posed. Those are "
-            f"{', '.join(KERNEL_MODELS | LINEAR_MODELS)}. For another SVM, call check(Problem(X, y, ...), w=..., b=...)."
+            f"{', '.join(KERNEL_MODELS | LINEAR_MODELS)}. For another SVM, pass a Problem and its alpha, w or b."
         )
     if not hasattr(model, "intercept_"):
         raise InputError(f"This {type(model).__name__} is not fitted. Call fit first.")
@@ -53,6 +55,19 @@ def from_fitted(model: Any, X: Any, y: Any = None, sample_weight: Any = None) ->
     read = _kernel_model if kinds[0] in KERNEL_MODELS else _linear_model
     submission = read(model, kinds[0], X, y, sample_weight)
     return replace(submission, notes=(*notes, *submission.notes))
+
+
+def _resembled(model: Any) -> list[str]:
+    """Return the kernel models whose fitted attributes and parameters this one has."""
+    wanted = {
+        "SVC": ("classes_", "C"),
+        "NuSVC": ("classes_", "nu"),
+        "SVR": ("epsilon", "C"),
+        "NuSVR": ("nu", "C"),
+        "OneClassSVM": ("nu",),
+    }
+    common = ("kernel", "support_", "dual_coef_", "intercept_", "predict")
+    return [kind for kind, names in wanted.items() if all(hasattr(model, name) for name in names + common)]
 
 
 def _unwrapped(model: Any, X: Any) -> tuple[Any, Any, list[str]]:
@@ -116,16 +131,16 @@ def _is_libsvm(model: Any) -> bool:
 
 def _kernel_model(model: Any, kind: str, X: Any, y: Any, sample_weight: Any) -> Submission:
     formulation, notes = KERNEL_MODELS[kind], []
-    settings = {name: getattr(model, name) for name in ("C", "nu", "epsilon") if getattr(model, name, 0)}
-    settings |= {"epsilon": model.epsilon} if kind == "SVR" else {}
-    if isinstance(model.kernel, str):
-        settings |= {
-            "gamma": getattr(model, "_gamma", model.gamma),
-            "degree": model.degree,
-            "coef0": model.coef0,
-        }
+    taken = [
+        field.name for field in fields(FORMULATIONS[formulation]) if field.name in ("C", "nu", "epsilon")
+    ]
+    taken += parameter_names(model.kernel) if isinstance(model.kernel, str) else []
+    settings = {name: getattr(model, name) for name in taken if hasattr(model, name)}
+    if "gamma" in settings:  # What "scale" came to.
+        settings["gamma"] = getattr(model, "_gamma", model.gamma)
     if kind.endswith("SVC"):
-        factors = dict(zip(_labels(model, y), model.class_weight_.tolist(), strict=True))
+        known = _labels(model, y)
+        factors = dict(zip(known, getattr(model, "class_weight_", np.ones(len(known))), strict=True))
         if kind == "NuSVC" and _is_libsvm(model) and model.class_weight is not None:
             notes.append(
                 "scikit-learn's NuSVC ignores class_weight, so this is the problem without class weights."
@@ -149,6 +164,9 @@ def _kernel_model(model: Any, kind: str, X: Any, y: Any, sample_weight: Any) -> 
         notes.append(
             'gamma="scale" ignores sample weights here, so this is not the problem with repeated rows.'
         )
+    cap = 1.01 * settings.get("C", np.inf if kind == "NuSVC" else 1)
+    if sample_weight is None and np.abs(dense(model.dual_coef_)).max(initial=0) > cap * problem.weight.max():
+        notes.append("If it was fitted with sample_weight, pass that to check too.")
     rows = _support_rows(model, problem, notes)
     return Submission(problem, _kernel_cases(model, X, problem, rows), type(model).__name__, tuple(notes))
 
@@ -166,7 +184,7 @@ def _support_rows(model: Any, problem: Problem, notes: list[str]) -> Index:
                 "support_ skips the rows of zero weight, so X[support_] are not the support vectors."
             )
         listed = kept[listed]
-    if problem.kernel.supplied or len(listed) == 0:
+    if problem.kernel.supplied or len(listed) == 0 or not hasattr(model, "support_vectors_"):
         return listed
     vectors = validation.features(model.support_vectors_)
     if same(vectors, problem.X[listed]):
@@ -186,7 +204,8 @@ def _kernel_cases(model: Any, X: Any, problem: Problem, rows: Index) -> Iterator
     sign = -1.0 if len(getattr(model, "classes_", ())) > 2 else 1.0
     table, label, probes = sign * dense(model.dual_coef_), problem.label[rows], probe_rows(problem.n_samples)
     values, faults = _predictions(model, X, problem, probes, len(problem.pairs))
-    w = sign * dense(model.coef_) if isinstance(problem.kernel, Linear) and not faults else None
+    has_w = isinstance(problem.kernel, Linear) and not faults and hasattr(model, "coef_")
+    w = sign * np.atleast_2d(dense(model.coef_)) if has_w else None
     moved = problem.task == "regression" and not np.array_equal(rows, model.support_) and problem.weight.all()
     for index, (i, j) in enumerate(problem.pairs):
         coef = table[0]
@@ -237,7 +256,8 @@ def _predictions(
     if len(wrong) == 0:
         return values, ()
     row = wrong[0]
-    said = f"predict gives {predicted[row]} at row {probes[row]}, where its decision values say {classes[best[row]][0]}."
+    right = classes[best[row]][0]
+    said = f"predict gives {predicted[row]} at row {probes[row]}, where its decision values say {right}."
     return values, (Diagnosis("predict", said),)
 
 
@@ -280,6 +300,7 @@ def _linear_model(model: Any, kind: str, X: Any, y: Any, sample_weight: Any) -> 
         (replace(case, probe_rows=probes, faults=faults) for case in cases),
         type(model).__name__,
         ("C is 1 / (n alpha).",) * descent,
+        advice="If it has only not converged, lower tol and raise max_iter.",
         constant=constant,
         against_the_rest=len(w) > 1,
     )

@@ -1,23 +1,24 @@
 """Other problems that a wrong claim may have solved, and other conventions that it may follow."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from scratchsvm.arrays import Data, Matrix, Vector, dense, first_copy
+from scratchsvm.arrays import Data, Matrix, dense, first_copy
 from scratchsvm.audit import estimates
 from scratchsvm.audit.claim import Claim
 from scratchsvm.audit.posing import with_constant
+from scratchsvm.audit.preprocessing import DENSE_ENTRIES, Move, roundings, scalings, stored_as
 from scratchsvm.audit.trial import Trial
 from scratchsvm.kernels import RBF, Custom, Kernel, Laplacian, Linear, Precomputed
 from scratchsvm.problem import Problem
 
 VALUES = ("decision_values", "probe_values")
-#: Hypotheses that need X dense, or the whole Gram matrix, are tried up to this many entries.
-DENSE_ENTRIES = 10_000_000
+#: A change of X by less than this share of each feature's range seldom moves a model past the tolerance.
+LEAST_MOVE = 2e-4
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,8 @@ class Hypothesis:
     claim: Claim
     changes: dict[str, Any]
     #: For a change of data or kernel: what becomes of the probes.
-    move: Callable[[Data], Data] | None = None
+    move: Move | None = None
+    also: str | None = None  # A second code, where it takes two changes.
 
 
 def hypotheses(trial: Trial, bare: Claim) -> Iterator[Hypothesis]:
@@ -92,7 +94,8 @@ def _costs(trial: Trial, bare: Claim) -> Iterator[Hypothesis]:
                 "cost", f"for C = {other:.6g}, which is {name}, not for C = {C:g}", bare, {"C": other}
             )
     if 0 < estimate < np.inf and not np.isclose(estimate, C, 1e-5, 0):
-        yield Hypothesis("cost", f"for C = {estimate:.5g}, not for C = {C:g}", bare, {"C": estimate})
+        for other in _round_first(estimate):
+            yield Hypothesis("cost", f"for C = {other:.6g}, not for C = {C:g}", bare, {"C": other})
 
 
 def _weights(problem: Problem, bare: Claim) -> Iterator[Hypothesis]:
@@ -145,8 +148,8 @@ def _losses(problem: Problem, bare: Claim) -> Iterator[Hypothesis]:
     if valued.has_model:
         yield Hypothesis("penalised_intercept", setting, valued, changes)
         setting = f"for the {loss} hinge with b^2 / 2 added to the objective, which is LinearSVC's default"
-        for code in ("loss", "penalised_intercept") if not squared else ():
-            yield Hypothesis(code, setting, valued, changes | {"squared": True})
+        if not squared:
+            yield Hypothesis("loss", setting, valued, changes | {"squared": True}, also="penalised_intercept")
 
 
 def _parameters(problem: Problem, bare: Claim) -> Iterator[Hypothesis]:
@@ -207,7 +210,13 @@ def _kernel_slips(trial: Trial, kernel: Any) -> Iterator[tuple[str, Kernel]]:
         yield "", RBF(gamma)
     yield "", Linear()
     if gamma > 0 and trial.claim.alpha is not None:
-        yield "", estimates.with_gamma(kernel, estimates.gamma(trial))
+        for other in _round_first(estimates.gamma(trial)):
+            yield "", estimates.with_gamma(kernel, other)
+
+
+def _round_first(estimate: float) -> Iterator[float]:
+    """An estimate's last digits are noise, and people choose round numbers."""
+    return iter(dict.fromkeys([float(f"{estimate:.3g}"), estimate]))
 
 
 def _unsquared(gamma: float, X: Data, Z: Data) -> Matrix:
@@ -225,52 +234,15 @@ def other_data(problem: Problem, bare: Claim) -> Iterator[Hypothesis]:
         claims.append(
             Claim(decision_values=estimates.decision_values(problem, bare), anchored=bare.b is not None)
         )
-    for code, words, move in _moves(X):
+    moves = [("scaling", *scaling) for scaling in scalings(X)] + [("rounding", *way) for way in roundings()]
+    for code, words, move in moves:
         moved = move(X)
-        if np.isfinite(moved).all() and not np.allclose(moved, X, rtol=1e-12, atol=0):
+        # Once all rows are one point, any alpha at its cap is optimal, which would prove nothing.
+        if np.ptp(moved, axis=0).max() > 0 and (np.abs(moved - X) > LEAST_MOVE * np.ptp(X, axis=0)).any():
             for claim in claims if code == "scaling" else claims[:1]:
                 if claim.probe is not None:
                     claim = replace(claim, probe=move(dense(claim.probe)))
                 yield Hypothesis(code, f"for {words}, not for X as given", claim, {"X": moved}, move)
-
-
-def _moves(X: Matrix) -> Iterator[tuple[str, str, Callable[[Matrix], Matrix]]]:
-    def scaled(centre: Any, spread: Any) -> Callable[[Matrix], Matrix]:
-        return lambda rows: (rows - centre) / np.where(spread > 0, spread, 1)
-
-    mean, low, span = X.mean(axis=0), X.min(axis=0), np.ptp(X, axis=0)
-    yield "scaling", "X centred on its mean", scaled(mean, 1)
-    yield "scaling", "X standardised", scaled(mean, X.std(axis=0))
-    yield "scaling", "X standardised with n - 1", scaled(mean, X.std(axis=0, ddof=min(len(X) - 1, 1)))
-    yield "scaling", "X scaled to [0, 1]", scaled(low, span)
-    yield "scaling", "X scaled to [-1, 1]", scaled(low + span / 2, span / 2)
-    yield "scaling", "each feature divided by its largest size", scaled(0, np.abs(X).max(axis=0))
-    yield "scaling", "each feature divided by its standard deviation", scaled(0, X.std(axis=0))
-    yield (
-        "scaling",
-        "rows of unit length",
-        lambda rows: scaled(0, np.linalg.norm(rows, axis=1)[:, None])(rows),
-    )
-    yield "rounding", "X cut to whole numbers", np.trunc
-    for places in range(7):
-        yield "rounding", f"X rounded to {places} decimals", partial(_rounded, places)
-    for kind in (np.float16, np.float32):
-        yield "rounding", f"X in {kind.__name__}", partial(_stored_as, kind)
-    for digits in range(2, 7):
-        yield "rounding", f"X rounded to {digits} digits", partial(_significant, digits)
-
-
-def _rounded(places: int, X: Matrix) -> Matrix:
-    return X.round(places)
-
-
-def _stored_as(kind: Any, X: Matrix) -> Matrix:
-    return np.asarray(X.astype(kind), dtype=float)
-
-
-def _significant(digits: int, X: Matrix) -> Vector:
-    step = 10.0 ** (np.floor(np.log10(np.abs(np.where(X == 0, 1, X)))) + 1 - digits)
-    return np.asarray(np.round(X / step) * step)
 
 
 def _single_precision(problem: Problem, bare: Claim) -> Iterator[Hypothesis]:
@@ -281,4 +253,4 @@ def _single_precision(problem: Problem, bare: Claim) -> Iterator[Hypothesis]:
         "for the kernel matrix rounded to float32, as LIBSVM and scikit-learn cache it. "
         "Centre and scale the features, or lower C"
     )
-    yield Hypothesis("float32", setting, bare, {"X": _stored_as(np.float32, K), "kernel": Precomputed()})
+    yield Hypothesis("float32", setting, bare, {"X": stored_as(np.float32, K), "kernel": Precomputed()})

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from scratchsvm.audit import evidence
-from scratchsvm.audit.claim import Case, Claim, Tolerances
+from scratchsvm.audit.claim import Case, Tolerances
 from scratchsvm.audit.report import Part, Report
 from scratchsvm.audit.trial import Trial
 from scratchsvm.audit.verdict import PASSING, Ruling, rule
@@ -16,7 +16,9 @@ from scratchsvm.kernels import Linear
 from scratchsvm.problem import Problem
 from scratchsvm.result import Result
 from scratchsvm.verify.certificate import assumptions_of
-from scratchsvm.verify.convexity import judge_convexity
+
+#: The pairs of a model fail for the same causes, so these are sought in the first few only.
+SEARCHED_PARTS = 6
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class Submission:
     notes: tuple[str, ...] = ()
     tolerance: float | None = None  # Its solver's, where that is known.
     assumed: tuple[str, ...] = ()  # Parameters that nobody stated, for which defaults stand.
+    advice: str = ""  # What usually helps when this kind of model is suboptimal for no other cause.
     constant: float | None = None  # The value of the feature whose weight serves as the intercept.
     against_the_rest: bool = False
 
@@ -55,20 +58,23 @@ def judge(
     submission: Submission, tolerances: Tolerances, *, diagnose: bool = True, reference: Result | None = None
 ) -> Report:
     parts, notes, unchecked, deadline = [], list(submission.notes), [], None
+    searches = SEARCHED_PARTS * diagnose
     for case in submission.cases:
-        trial = Trial(case, tolerances, judge_convexity(case.problem.program()), _solver(case, reference))
+        trial = Trial(case, tolerances, _solver(case, reference))
         ruling = rule(trial)
         part = _part(trial, ruling)
-        if diagnose and ruling.verdict not in (*PASSING, "undecided"):
+        if searches and ruling.verdict not in (*PASSING, "undecided"):
             from scratchsvm.audit.diagnosis import SEARCH_SECONDS, Search
 
             deadline = deadline or time.process_time() + SEARCH_SECONDS
-            search = Search(trial, ruling, deadline)
+            search, searches = Search(trial, ruling, deadline), searches - 1
             part = replace(part, diagnoses=tuple(search.run()))
             notes += ["The search for causes ran out of time before all were tried."] * search.cut_short
         parts.append(part)
+        if submission.advice and part.verdict == "suboptimal" and searches and not part.diagnoses:
+            notes.append(submission.advice)
         notes += _notes(trial, ruling)
-        unchecked += [] if ruling.verdict == "invalid" else _unchecked(case.problem, case.claim)
+        unchecked += [] if ruling.verdict == "invalid" else _unchecked(trial)
     return Report(
         str(submission), tuple(parts), tolerances, *(tuple(dict.fromkeys(x)) for x in (notes, unchecked))
     )
@@ -93,9 +99,9 @@ def _part(trial: Trial, ruling: Ruling) -> Part:
         part,
         backward_error=trial.backward,
         forward_error=trial.forward,
-        optimum=trial.objective,
-        objective=trial.primal,
     )
+    if trial.solved or not trial.case.title:  # For each of hundreds of pairs, this would double the work.
+        part = replace(part, optimum=trial.objective, objective=trial.primal)
     if ruling.verdict != "suboptimal" or trial.forward is None:
         return part
     return replace(part, excess=evidence.excess(trial), worst_rows=evidence.worst_rows(trial))
@@ -112,14 +118,15 @@ def _notes(trial: Trial, ruling: Ruling) -> list[str]:
     return notes
 
 
-def _unchecked(problem: Problem, claim: Claim) -> list[str]:
+def _unchecked(trial: Trial) -> list[str]:
+    problem, claim = trial.problem, trial.claim
     if not claim.has_model:
         return ["the model, of which nothing was given"]
     missing = []
     if claim.alpha is None:
         missing.append("the multipliers (no alpha)")
     valued = claim.decision_values is not None or claim.probe_values is not None
-    if claim.b is None and not valued and problem.program().groups:
+    if claim.b is None and not valued and trial.scene.program.groups:
         missing.append("the intercept (no b)")
     if claim.alpha is None and claim.w is None and claim.probe_values is None:
         missing.append(

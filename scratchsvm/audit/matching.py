@@ -13,7 +13,7 @@ NEIGHBOURS = 200
 
 
 def match_rows(vectors: Data, X: Data, vector_class: Index, row_class: Index) -> Index:
-    """Return, for each vector, the nearest row of its class that equals it as written, or -1. No row is used twice."""
+    """Return, for each vector, the nearest unused row of its class that equals it as written, or -1."""
     sizes = dense(abs(X).max(axis=0)).ravel()
     directions = np.random.default_rng(0).uniform(-1, 1, (X.shape[1], DIRECTIONS))
     directions /= np.where(sizes > 0, sizes, 1)[:, None]
@@ -38,7 +38,7 @@ def match_rows(vectors: Data, X: Data, vector_class: Index, row_class: Index) ->
 
 
 def by_target(coef: Vector, X: Data, targets: Vector) -> Vector:
-    """Among copies of one point, which a file cannot tell apart, give the larger coefficient to the larger target."""
+    """A file cannot tell copies of a point apart, so give the larger coefficient to the larger target."""
     point, arranged = first_copy(X), np.empty(len(coef))
     arranged[np.lexsort((targets, point))] = coef[np.lexsort((coef, point))]
     return arranged

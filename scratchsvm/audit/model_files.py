@@ -12,6 +12,7 @@ from scratchsvm.audit.claim import Case, Claim
 from scratchsvm.audit.judge import Submission
 from scratchsvm.audit.matching import by_target, match_rows
 from scratchsvm.audit.posing import linear_cases, pair_case, probe_rows, refuse_unknown
+from scratchsvm.audit.preprocessing import DENSE_ENTRIES, scalings
 from scratchsvm.errors import InputError
 from scratchsvm.formats.liblinear_model import LiblinearModel, parse_liblinear_model
 from scratchsvm.formats.libsvm_model import LibsvmModel, parse_libsvm_model
@@ -138,11 +139,21 @@ def _libsvm(
         vectors = vectors[:, : problem.n_features]
         rows = match_rows(vectors, problem.X, classes, problem.label)
     if (rows < 0).any():
+        hint = "" if vectors is None else _scaling_hint(vectors, problem, classes)
         raise InputError(
-            f"{np.count_nonzero(rows < 0)} of the {len(rows)} support vectors of {source} are not rows of the data, "
-            f"number {np.argmax(rows < 0) + 1} for one. Pass the very file that it was trained on, scaled as it was."
+            f"{np.count_nonzero(rows < 0)} of the {len(rows)} support vectors of {source} are not rows of the "
+            f"data.{hint} Pass the very rows that it was trained on, scaled as they were."
         )
     return Submission(problem, _libsvm_cases(model, problem, rows, vectors), "LIBSVM model", tuple(notes))
+
+
+def _scaling_hint(vectors: Data, problem: Problem, classes: Index) -> str:
+    if problem.n_samples * problem.n_features <= DENSE_ENTRIES:
+        X = dense(problem.X)
+        for words, move in scalings(X):
+            if match_rows(vectors, move(X), classes, problem.label).min() >= 0:
+                return f" It was trained on {words}."
+    return ""
 
 
 def _libsvm_cases(model: LibsvmModel, problem: Problem, rows: Index, vectors: Data | None) -> Iterator[Case]:
@@ -195,6 +206,7 @@ def _liblinear(
         problem,
         linear_cases(problem, claims, model.bias, problem.sample_weight),
         f"LIBLINEAR model ({model.solver_type})",
+        advice="LIBLINEAR stops early by default. Train with a smaller -e, such as 1e-4.",
         constant=model.bias,
         against_the_rest=len(w) > 1,
     )

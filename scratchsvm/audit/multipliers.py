@@ -79,7 +79,10 @@ def _wrong_sum(scene: Scene, given: Vector, total: float, d: float) -> str:
 
 def repaired(program: Program, proposed: Vector) -> Vector:
     """Return an alpha inside the box whose sums are right but for rounding."""
-    alpha: Vector = feasible_point(program, proposed).alpha.mid
+    alpha: Vector = np.clip(proposed, 0, program.cap)
+    sums = np.bincount(program.group, program.y * alpha)[: program.groups]
+    if not (np.abs(sums - program.d) <= ROUNDING * alpha.max()).all():
+        alpha = feasible_point(program, proposed).alpha.mid
     near = ROUNDING * np.minimum(program.cap, alpha.max())
     return np.where(alpha <= near, 0, np.where(alpha >= program.cap - near, program.cap, alpha))
 
@@ -107,7 +110,8 @@ def own_candidates(scene: Scene, view: View, terms: Vector, rho: float, allowed:
     r = shortfall(scene, view, rho) / rho
     settled = np.where(r < -BAND * allowed, 0, terms)
     settled = np.where((r > BAND * allowed) & np.isfinite(program.cap), program.cap, settled)
-    if not np.array_equal(settled, terms):
+    # Quite another alpha may give the same w, so what was moved must have been a small share of the gap.
+    if 0 < np.abs(settled - terms) @ np.abs(r) <= allowed * terms.sum():
         yield repaired(program, settled)
 
 

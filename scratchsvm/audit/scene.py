@@ -11,6 +11,7 @@ from scratchsvm.audit.claim import Claim
 from scratchsvm.kernels import Precomputed
 from scratchsvm.limits import MAX_MAGNITUDE
 from scratchsvm.problem import Problem
+from scratchsvm.program import Program
 from scratchsvm.rounding import Ball, U, up
 from scratchsvm.verify.bounds import feature_space
 from scratchsvm.verify.space import LinearSpace, Weights, norm_bound
@@ -52,7 +53,10 @@ class View:
     g: Function
     rows: Index  # Where g is given, among the scene's rows.
     constant: Ball | None
-    slack: Any = 0.0  # Per row: an error that is forgiven.
+    # Errors that are forgiven: in the constant; per row; and per row as a share of the true g's size there.
+    constant_slack: float = 0.0
+    slack: Any = 0.0
+    relative_slack: Any = 0.0
 
     @property
     def f(self) -> Vector:
@@ -62,8 +66,8 @@ class View:
 class Scene:
     """A program's rows, then the problem's rows of zero weight, then the probes."""
 
-    def __init__(self, problem: Problem, claim: Claim, lift: float = 0.0) -> None:
-        self.problem, self.claim, self.program = problem, claim, problem.program()
+    def __init__(self, problem: Problem, program: Program, claim: Claim, lift: float) -> None:
+        self.problem, self.claim, self.program = problem, claim, program
         self.space = feature_space(self.program, lift)
         self.n = len(self.program.origin)
         self.idle = np.flatnonzero(problem.weight == 0)
@@ -75,7 +79,7 @@ class Scene:
 
     @cached_property
     def lengths(self) -> Vector:
-        """Bound |phi(x)| at every row. A precomputed kernel has no k(z, z), so its new rows count as the longest."""
+        """Bound |phi(x)| at every row. A precomputed kernel has no k(z, z), so new rows count as the longest."""
         own, blind = self.space.lengths, isinstance(self.problem.kernel, Precomputed)
         rest = [
             np.full(len(rows), own.max()) if blind else self.space.lengths_at(rows) for rows in self.others
@@ -146,7 +150,7 @@ class Scene:
         rows = np.arange(len(self.lengths))
         views: list[View] = []
         for name, g in functions.items():
-            # Beside an explicit w, alpha is not what b was meant for: far from the origin its last digits would count.
+            # b goes with an explicit w alone: far from the origin, alpha's last digits would move f.
             known = b is not None and not views
             constant = Ball(b) + self.at_centre(g) if known else None
             views.append(View(name, g, rows, constant, claim.b_rounding))
@@ -175,10 +179,9 @@ class Scene:
             rows = np.arange(len(values)) + (start if name == "probe_values" else 0)
             # An error in w grows with the distance from the training rows, and so does what is forgiven.
             beyond = np.maximum(1 - self.space.lengths.max() / self.lengths[rows], 0)
-            slack = (SINGLE_PRECISION + forward * beyond) * np.abs(values) + claim.b_rounding
-            views.append(
-                View(name, Function(Ball(values)), rows, Ball(0.0) if claim.anchored else None, slack)
-            )
+            g, constant = Function(Ball(values)), Ball(0.0) if claim.anchored else None
+            slacks = claim.b_rounding, SINGLE_PRECISION * np.abs(values), forward * beyond
+            views.append(View(name, g, rows, constant, *slacks))
         return views
 
     def place_of(self, row: int) -> tuple[str, int]:

@@ -64,7 +64,7 @@ def _formulas(trial: Trial, claim: Claim, g: Vector, b: float) -> Iterator[str]:
     alpha = None if claim.alpha is None else claim.alpha[program.origin]
     if alpha is not None and alpha.any():
         support = alpha > FORMULA_MATCH * alpha.max()
-        name = "is the mean of y - g over all support vectors, though only those with 0 < alpha < C are on the margin"
+        name = "is the mean of y - g over all support vectors, though only the free ones are on the margin"
         formulas[name] = residual[support].mean()
     yield from (name for name, value in formulas.items() if abs(value - b) <= allowed)
     row = int(np.abs(residual - b).argmin())
@@ -126,7 +126,7 @@ def _unfinished(trial: Trial, passes: Callable[[Claim], bool]) -> Iterator[Diagn
         yield duplicates
         return
     if not alpha.any():
-        said = "Every alpha is still 0. A fixed floor on the step does this, as alpha shrinks with C and with 1 / X^2."
+        said = "Every alpha is still 0. A fixed floor on the step does this where C is small or X is large."
         yield Diagnosis("stalled", said)
     said = f"The multipliers are feasible but unfinished: {evidence}. An early stop or a stale cache leaves this."
     yield Diagnosis("early_stop", said)
@@ -148,7 +148,7 @@ def _skipped_duplicates(trial: Trial, passes: Callable[[Claim], bool]) -> Diagno
     if not raised or not passes(Claim(alpha=np.bincount(program.origin, alpha, len(given)) + 0.0)):
         return None
     said = (
-        f"Rows {min(raised[0])} and {max(raised[0])} are one point with opposite labels, and it is optimal once such "
+        f"Rows {min(raised[0])} and {max(raised[0])} are one point with both labels. It is optimal once such "
         "pairs are raised to C. Their eta is 0: step to the end of the segment instead of skipping the pair."
     )
     return Diagnosis("duplicates", said)

@@ -1,7 +1,7 @@
 """The measurements of one case. Each is made on first use, so a right claim that has alpha needs no solve."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -14,6 +14,7 @@ from scratchsvm.audit.distance import (
     Scales,
     Target,
     distance,
+    error_in_w,
     largest,
     measure_scales,
     optimum,
@@ -22,8 +23,9 @@ from scratchsvm.audit.distance import (
 from scratchsvm.audit.objective import own_bounds, primal_value
 from scratchsvm.audit.scene import Scene, View
 from scratchsvm.fit import Fit
-from scratchsvm.rounding import Interval
-from scratchsvm.verify.convexity import Convexity
+from scratchsvm.rounding import Interval, up
+from scratchsvm.verify.convexity import Convexity, judge_convexity
+from scratchsvm.verify.objective import primal_bound
 
 #: Solvers stop at an absolute violation, however narrow the margin. That is allowed for, up to this factor.
 MOST_LEEWAY = 10.0
@@ -38,11 +40,12 @@ class OwnAlpha:
 
 class Trial:
     def __init__(
-        self, case: Case, tolerances: Tolerances, convexity: Convexity, solve: Callable[[], Fit]
+        self, case: Case, tolerances: Tolerances, solve: Callable[[], Fit], convexity: Convexity | None = None
     ) -> None:
         self.case, self.problem, self.claim = case, case.problem, case.claim
-        self.tolerances, self.convexity, self._solve = tolerances, convexity, solve
-        self.scene = Scene(case.problem, case.claim, convexity.lift)
+        self.tolerances, self._solve, program = tolerances, solve, case.problem.program()
+        self.convexity = convexity or judge_convexity(program)
+        self.scene = Scene(case.problem, program, case.claim, self.convexity.lift)
         self.divided = case.problem.formulation.extra == "rho"
         #: The two errors, once measured, and the model that the claim was found to be near.
         self.backward: Interval | None = None
@@ -83,13 +86,20 @@ class Trial:
         """What nu-SVC's program is divided by: the claim's own value, or else the one that brings it nearest."""
         if self.own:
             return self.own.rho
-        return self.stretch * self.reference.scale if self.divided and self.views else 1.0
+        if not self.divided:
+            return 1.0
+        return self.reference.scale * (self.stretch if self.views else 1.0)
 
     @cached_property
     def stretch(self) -> float:
         """The positive factor that brings the claim's values nearest to the optimum's, constants apart."""
-        view, best = self.views[0], optimum(self.scene, self.reference.certificate, self.reference.scale)
-        own, theirs = (values - values.mean() for values in (view.g.values.mid, best.g.values.mid[view.rows]))
+        return self._factor(optimum(self.scene, self.reference.certificate, self.reference.scale))
+
+    def _factor(self, target: Target) -> float:
+        view = self.views[0]
+        own, theirs = (
+            values - values.mean() for values in (view.g.values.mid, target.g.values.mid[view.rows])
+        )
         fitted = own @ theirs / (own @ own)
         return float(fitted) if 0 < fitted < np.inf else 1.0
 
@@ -135,6 +145,8 @@ class Trial:
     def measure_forward(self) -> Interval:
         self.nearest = self.optimum
         self.forward = largest(self._error(self.optimum), self._dual_error())
+        if self.scene.program.squared and (error := self._squared_error()) <= self.tolerances.forward:
+            self.forward = Interval(0.0, min(error, self.forward.upper))
         return self.forward
 
     @property
@@ -150,15 +162,37 @@ class Trial:
             if alpha is None:
                 continue
             target = witness(self.scene, alpha, self.rho, self.own.view.g if self.own else None)
+            if self.divided and self.own is None:  # Moving the margins has moved rho.
+                target = witness(self.scene, alpha, self.rho * self._factor(target))
             error, least = self._error(target, self.leeway), self.backward or Interval(np.inf, np.inf)
-            self.backward = Interval(min(least.lower, error.lower), min(least.upper, error.upper))
+            # Multipliers of our own finding that rounding leaves unclear are no evidence either way.
+            if self.own or not error.lower <= self.tolerances.backward < error.upper:
+                self.backward = Interval(min(least.lower, error.lower), min(least.upper, error.upper))
             if error.upper <= self.tolerances.backward:
                 self.nearest = target
                 return True
         return False
 
+    def _squared_error(self) -> float:
+        """Bound the relative errors in w and in the root of the objective, which is a sum of squares.
+
+        The squared hinge has no margin that rows must touch, so its solvers leave far rows' values less exact.
+        """
+        view, program, least = self.views[0], self.scene.program, self.reference.objective.lower
+        in_w = error_in_w(self.scene, view.g, self.optimum, self.scales)
+        if in_w is None or self.own or not least > 0:
+            return np.inf
+        weights = self.scene.weights(view.g)
+        if view.constant is None:
+            value = primal_bound(program, weights, program.best_intercepts(weights.values.mid[program.row]))
+        else:
+            value = primal_bound(
+                program, replace(weights, values=weights.values + view.constant), np.zeros(1)
+            )
+        return float(max(up(np.sqrt(abs(value - least) / least)), in_w.upper))
+
     def _dual_error(self) -> Interval:
-        """Enclose the dual shortfall as an average move of the margins: alpha can be wrong though its w is right."""
+        """Enclose the dual shortfall as a mean move of the margins: alpha can be wrong though its w is right."""
         if self.own_bounds is None:
             return ZERO
         mass = max(self.reference.certificate.kkt.alpha.sum(), self.rho * self.scales.least_alpha)

@@ -38,12 +38,10 @@ class Ruling:
 def rule(trial: Trial) -> Ruling:
     if refusal := screen(trial):
         return refusal
-    if not trial.views:
-        return _weigh_objective(trial)
-    ruling = _weigh(trial)
+    ruling = _weigh(trial) if trial.views else _weigh_objective(trial)
     if ruling.verdict in PASSING and (fault := consistency.stray_intercept(trial)):
         return Ruling("inconsistent", "Its parts describe different models.", (fault,))
-    if not ruling.faults and (fault := consistency.wrong_objective(trial)):
+    if trial.views and not ruling.faults and (fault := consistency.wrong_objective(trial)):
         if ruling.verdict == "suboptimal":
             return Ruling(ruling.verdict, ruling.reason, (fault,))
         return Ruling("inconsistent", "The reported objective is not this model's.", (fault,))
@@ -104,7 +102,8 @@ def _passed(trial: Trial, *, backward: bool) -> Ruling:
     assert error is not None
     exact = error.upper <= MODEL_TOLERANCE and (not backward or _gap_is_closed(trial))
     if backward:
-        said = f"It is the optimum for margins moved by at most {_ends(error / (1 / trial.leeway))[1]} of their size."
+        moved = _ends(error / (1 / trial.leeway))[1]
+        said = f"It is the optimum for margins moved by at most {moved} of their size."
     else:
         said = f"It is within {_ends(error)[1]} of the optimum, in units of the margin and of |w|."
     return Ruling("optimal" if exact else "within_tolerance", said)
