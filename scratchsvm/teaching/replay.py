@@ -32,7 +32,7 @@ class Mistake:
     name: str  # The first number that is wrong, in the order in which a step computes them.
     found: float
     expected: dict[str, float]  # The whole step, as it should have been.
-    cause: str | None  # A known slip that gives exactly what was found.
+    causes: tuple[str, ...]  # The known slips that give exactly what was found.
     certain: bool = True  # False if the number may only have been written with too few digits.
 
 
@@ -48,7 +48,9 @@ class Replay:
         self.earlier_scores = self.scores
         #: The running intercept, and how well it is known: the trace may have chosen it, in few digits.
         self.b = Written(0.0, 0.0)
-        self.steps = self.skipped = 0
+        self.steps = 0
+        #: The steps that left alone a pair which could have gained, each with the move that it missed.
+        self.skips: list[tuple[int, Move]] = []
         alphas = (step.numbers["alpha_j"] for step in steps)
         self.unrounded = any(0 < alpha.rounding < ALL_DIGITS * alpha.value for alpha in alphas)
         self.mistake = next((mistake for step in steps if (mistake := self._take(step))), None)
@@ -57,9 +59,9 @@ class Replay:
         wrong = partial(Mistake, self.steps + 1, step.place)
         for name, row in (("i", step.i), ("j", step.j)):
             if row not in self.term:
-                return wrong(name, row, {}, f"the problem has no row {row} of positive weight")
+                return wrong(name, row, {}, (f"the problem has no row {row} of positive weight",))
         if step.i == step.j:
-            return wrong("j", step.j, {}, "a step needs two different rows")
+            return wrong("j", step.j, {}, ("a step needs two different rows",))
         logged = dict(step.numbers)
         if self.unrounded:
             logged |= {name: Written(logged[name].value, 0.0) for name in ("alpha_i", "alpha_j")}
@@ -75,18 +77,22 @@ class Replay:
 
         written = logged["alpha_i"], logged["alpha_j"]
         moved, stayed = (all(map(self._agrees, written, to, (size, size))) for to in (new, self.alpha[terms]))
-        if stayed:  # The trace may have left the pair before working anything out, so nothing else is judged.
-            self.skipped += not moved
-            if not moved or (self.unrounded and _apart(written, self.alpha[terms]) < _apart(written, new)):
-                new = self.alpha[terms]
-            b = logged.get("b", Written(self.b.value, math.inf))
+        if stayed:  # A pair that is left alone need not change b.
+            b = logged.pop("b", Written(self.b.value, math.inf))
+            del logged["alpha_i"], logged["alpha_j"]
         else:
             b = self._intercept(pair, move, logged, size)
-            stale = (self.earlier_scores - self.scores)[terms].tolist()
-            if found := self._compare(pair, replace(move, b=b.value), logged, size, stale):
-                return wrong(*found)
+        stale = (self.earlier_scores - self.scores)[terms].tolist()
+        if found := self._compare(pair, replace(move, b=b.value), logged, size, stale):
+            return wrong(*found)
+        if stayed and not moved:
+            self.skips.append((self.steps + 1, move))
+        if stayed and (
+            not moved or (self.unrounded and _apart(written, self.alpha[terms]) < _apart(written, new))
+        ):
+            new = self.alpha[terms]
         if not np.isfinite(new).all():
-            return wrong("alpha_j", math.inf, {}, "this pair can move for ever, so no hard margin exists")
+            return wrong("alpha_j", math.inf, {}, ("this pair can move for ever, so no hard margin exists",))
         change = program.y[terms] * (new - self.alpha[terms])
         self.earlier_scores, self.scores = self.scores, self.scores + columns @ change
         self.noise += NOISE * float(np.abs(columns).max() * np.abs(change).sum())
@@ -100,7 +106,7 @@ class Replay:
 
     def _compare(
         self, pair: Pair, move: Move, logged: dict[str, Written], size: float, stale: list[float]
-    ) -> tuple[str, float, dict[str, float], str | None, bool] | None:
+    ) -> tuple[str, float, dict[str, float], tuple[str, ...], bool] | None:
         """Return the particulars of a mistake, if any logged number is not that of this move."""
         right = {"E_i": pair.i.error, "E_j": pair.j.error}
         right |= {name: getattr(move, name) for name in ("L", "H", "eta", "alpha_j", "alpha_i", "b")}
@@ -118,9 +124,9 @@ class Replay:
                 found = replace(found, value=math.copysign(found.value, value))
             if not self._agrees(found, value, *scale):
                 slips = known_slips(name, pair, move, stale)
-                cause = next((why for why, slip in slips if self._agrees(found, slip, *scale)), None)
-                coarse = cause is None and abs(found.value - value) <= found.rounding
-                return name, logged[name].value, right, cause, not coarse
+                causes = tuple(why for why, slip in slips if self._agrees(found, slip, *scale))
+                coarse = not causes and abs(found.value - value) <= found.rounding
+                return name, logged[name].value, right, causes, not coarse
         return None
 
     def _nearest_legal(self, pair: Pair, wanted: float) -> Move:

@@ -19,6 +19,8 @@ from scratchsvm.training import certify
 
 #: The classic stopping test allows each term a violation of 1e-3, and so a pair twice that.
 FINISHED = 2e-3
+#: Simplified SMO skips tiny moves on purpose. They gain less than this share of the multipliers' sum.
+NEGLIGIBLE = 1e-5
 
 
 @dataclass(frozen=True, repr=False)
@@ -63,11 +65,11 @@ def check_trace(problem: Problem, trace: Trace, *, tolerance: float = 1e-6) -> T
     mistake = replay.mistake
     if mistake and all(step.i and step.j for step in steps):
         shifted = Replay(problem, [replace(step, i=step.i - 1, j=step.j - 1) for step in steps], tolerance)
-        if shifted.steps - shifted.skipped > max(replay.steps - replay.skipped, min(len(steps) - 1, 2)):
-            mistake = replace(mistake, cause="the trace counts rows from 1, and must count them from 0")
+        if shifted.steps - len(shifted.skips) > max(replay.steps - len(replay.skips), min(len(steps) - 1, 2)):
+            mistake = replace(mistake, causes=("the trace counts rows from 1, and must count them from 0",))
     result = certify(problem, np.bincount(program.origin, replay.alpha, problem.n_samples))
     verdict, message = _describe(mistake) if mistake else _ending(replay, result)
-    return TraceReport(verdict, message, replay.steps, replay.skipped, result, mistake)
+    return TraceReport(verdict, message, replay.steps, len(replay.skips), result, mistake)
 
 
 def _describe(mistake: Mistake) -> tuple[str, str]:
@@ -79,8 +81,8 @@ def _describe(mistake: Mistake) -> tuple[str, str]:
     if not mistake.certain:
         return "undecided", f"{step} is written with too few digits to judge: {found}. Log six or more."
     words = [f"{step} is the first that is wrong: {found}."]
-    if mistake.cause:
-        words.append(f"{'Most likely' if right else 'But'} {mistake.cause}.")
+    if mistake.causes:
+        words.append(f"{'Most likely' if right else 'But'} {'. Or else '.join(mistake.causes)}.")
     if right:
         words.append(
             f"The right step has {', '.join(f'{name} = {value + 0:.9g}' for name, value in right.items())}."
@@ -91,8 +93,7 @@ def _describe(mistake: Mistake) -> tuple[str, str]:
 def _ending(replay: Replay, result: Result) -> tuple[str, str]:
     program = replay.program
     words = [f"No step is wrong, in {counted(replay.steps, 'step')}."]
-    if replay.skipped:
-        words.append(f"In {replay.skipped} of them a pair that could have gained was left alone.")
+    missed = [(step, move) for step, move in replay.skips if move.gain > NEGLIGIBLE * replay.alpha.sum()]
     # Rounding can leave a multiplier a hair from its bound, where it would count as free.
     edge = replay.tolerance * replay.alpha.max()
     alpha = np.where(
@@ -104,10 +105,18 @@ def _ending(replay: Replay, result: Result) -> tuple[str, str]:
     if violation > FINISHED:
         words.append(
             f"But the trace stops short of the optimum: rows {program.origin[i]} and {program.origin[j]} still "
-            f"violate the KKT conditions by {violation:.2g}. The arithmetic is right, so the cause is the choice "
-            "of pairs or the rule for stopping: random partners can miss the few useful pairs for many passes. "
-            "Stop on the largest violation instead."
+            f"violate the KKT conditions by {violation:.2g}."
         )
+        if missed:
+            words.append(
+                f"Look at the tests that skip a pair, for {counted(len(missed), 'step')} left a useful one alone. "
+                f"The first is step {missed[0][0]}, where alpha_j should have become {missed[0][1].alpha_j:.9g}."
+            )
+        else:
+            words.append(
+                "The arithmetic is right, so the cause is the choice of pairs or the rule for stopping: random "
+                "partners can miss the few useful pairs for many passes. Stop on the largest violation instead."
+            )
     else:
         words.append(f"The KKT conditions hold to {max(violation, 0):.2g}.")
     if result.status == "nonconvex":
