@@ -1,6 +1,7 @@
 """The code and the commands in the manual run, and its links lead somewhere."""
 
 import re
+import runpy
 import shlex
 import shutil
 import subprocess
@@ -41,3 +42,8 @@ def test_links_lead_somewhere(page):
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.DOTALL)
     targets = re.findall(r"\]\((?!https?:)([^)#\s]+)", prose)
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_api_reference_is_current():
+    reference = runpy.run_path(str(ROOT / "docs" / "api.py"))["reference"]
+    assert (ROOT / "docs" / "api.md").read_text() == reference(), "run python docs/api.py"
