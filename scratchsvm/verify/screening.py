@@ -22,8 +22,8 @@ COARSER = 2.0**-24 / U
 RANGE, LOST = 2.0**30, 2.0**-60
 #: The error analysis is to first order, with a spare factor that holds while relative errors stay below this.
 FIRST_ORDER = 0.01
-#: A rough score is kept if it clears the margin by this many times its radius.
-CLEARANCE = 1.2
+#: A rough score is kept if it clears the margin by this many radii; `bounds` stretches w for rows within two.
+CLEARANCE = 2.1
 
 
 def screened_weights(program: Program, space: KernelSpace, coef: Ball) -> Weights:
@@ -56,7 +56,7 @@ def screened_weights(program: Program, space: KernelSpace, coef: Ball) -> Weight
 def rough_values(kernel: RBF, points: Points, vectors: Points, coef: Ball, rows: np.ndarray) -> Ball:
     """Enclose the scores at points[rows] from float32 kernel values; the radius is infinite where it cannot."""
     # Rounding the rows to float32 adds under half to the count of roundings in `RBF.error`.
-    p, own_p = (1.5 * COARSER * kernel.error(part)[0] for part in (points, vectors))
+    p, own_p = (1.5 * COARSER * kernel.error(*pair)[0] for pair in ((points, vectors), (vectors, points)))
     p = p[rows]
     if not own_p.max() < FIRST_ORDER:
         return Ball(np.zeros(len(rows)), np.full(len(rows), np.inf))

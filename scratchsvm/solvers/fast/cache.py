@@ -13,6 +13,8 @@ from scratchsvm.points import Points
 
 #: With at most this many coordinates, computing a value afresh is quicker than finding it in a long row.
 CHEAP_COORDINATES = 100
+#: More new rows than this at once are a starting point's, and most of them stay at their bounds.
+STREAM_FROM = 1000
 #: Values further apart than this in a row are fetched one by one; closer ones, by reading the whole row.
 SCATTERED = 8
 
@@ -37,6 +39,11 @@ class RowCache:
         self.slot, self.owner = np.full(count, -1), np.full(capacity, -1)
         self.used, self.clock = np.arange(-capacity, 0), 0
 
+    @property
+    def frugal(self) -> bool:
+        """Whether to keep only rows that will probably be wanted again: fresh memory is dearer than cheap values."""
+        return self.cheap and not self.shared and self.dtype != float
+
     @cached_property
     def diagonal(self) -> Vector:
         return self.kernel.diagonal(self.points)
@@ -50,8 +57,14 @@ class RowCache:
         if self.explicit:
             return product(self.kernel, self.points, self.points[rows], coef)
         total = np.zeros(len(self.slot), self.dtype)
+        missing = self.slot[rows] < 0
+        if np.count_nonzero(missing) > (STREAM_FROM if self.frugal else len(self.table)):
+            self.evaluations += int(missing.sum()) * len(total)
+            total += product(self.kernel, self.points, self.points[rows[missing]], coef[missing])
+            rows, coef = rows[~missing], coef[~missing]
+            missing = missing[~missing]
         axpy = blas.daxpy if self.dtype == float else blas.saxpy
-        order = np.argsort(self.slot[rows] < 0, kind="stable")  # Use what is here before it makes way.
+        order = missing.argsort(kind="stable")  # Use what is here before it makes way.
         for start in range(0, len(rows), len(self.table)):
             batch = order[start : start + len(self.table)]
             slots = self._load(rows[batch])
@@ -76,8 +89,8 @@ class RowCache:
         return block
 
     def release(self, rows: Index) -> None:
-        """Let rows that are unlikely to be wanted again make way first: fresh memory is dearer than cheap values."""
-        if self.cheap and not self.shared:
+        """Let these rows be the first to make way."""
+        if self.frugal:
             slots = self.slot[rows]
             self.used[slots[slots >= 0]] = -len(self.used) - 1
 
@@ -112,9 +125,10 @@ def gather(table: Matrix, rows: Index, columns: Index, out: Matrix, places: Inde
 
 def product(kernel: Kernel, at: Any, vectors: Any, coef: Vector) -> Vector:
     """Return k(at, vectors) @ coef, keeping no kernel values."""
-    if isinstance(kernel, Linear):
-        values = at.coordinates @ (coef.astype(at.table.dtype) @ vectors.coordinates)
-        return np.asarray(
-            values if at.rest is None else values + at.rest @ (coef @ vectors.rest), dtype=float
-        )
-    return sweep(kernel, at, vectors, lambda K, part: K @ coef[part])
+    if not isinstance(at, Points):
+        return sweep(kernel, at, vectors, lambda K, part: K @ coef[part])
+    own = coef.astype(at.table.dtype)
+    if not isinstance(kernel, Linear):
+        return sweep(kernel, at, vectors, lambda K, part: K @ own[part]).astype(float)
+    values = at.coordinates @ (own @ vectors.coordinates)
+    return np.asarray(values if at.rest is None else values + at.rest @ (own @ vectors.rest), dtype=float)

@@ -16,6 +16,8 @@ GROWTH = 30
 FLOOR = {4: 100, 8: 2000}
 #: Near the end, a round on all free terms is first tried with this share of the damping.
 LEAP = 1e-3
+#: A round of more terms than this is dear.
+DEAR = 600
 #: Each failure to settle multiplies the damping by this; so many in a row mean that nothing will help.
 RETREAT, RETREATS = 5, 30
 #: How the damping changes after a round that took up to so many pivots.
@@ -51,7 +53,8 @@ class Descent:
         state = self.state
         chosen, whole = self.selector.choose(state.violation, state.free)
         leap = whole and state.worst < self.leap_below
-        if leap:  # Terms that the step may bring to their margins wait inside it, which saves another factor.
+        if leap or (whole and len(chosen) > DEAR):
+            # Terms that the step may bring to their margins wait inside it, which can save another round.
             distance = np.abs(state.residual)
             near = ((distance < state.worst / 2) > state.free).nonzero()[0]
             chosen = np.append(chosen, near[distance[near].argsort()[: len(chosen) // 8 + 8]])

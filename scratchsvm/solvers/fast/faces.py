@@ -1,15 +1,21 @@
 """Newton steps on the faces of a box, many from one Cholesky factor (proofs/fast-solvers.md, eq:bordered)."""
 
+from functools import partial
+
 import numpy as np
 from scipy.linalg import blas, lapack
 
 from scratchsvm.arrays import Index, Mask, Matrix, Vector
 from scratchsvm.solvers.fast.cache import gather
+from scratchsvm.threads import thread_map
 
 #: Below this size a new factor is quicker than the bookkeeping that would save it.
 BORDER_FROM = 250
 #: Holding more than this share of a factor's variables costs more than factoring the rest.
 BORDER_SHARE = 0.25
+
+#: From this size on, a matrix is factored in panels of that many columns.
+PANELS_FROM, PANEL = 1400, 192
 
 _ROUTINES = {
     np.dtype(np.float32): (lapack.spotrf, blas.strsv, blas.strsm),
@@ -17,11 +23,39 @@ _ROUTINES = {
 }
 
 
+def cholesky(A: Matrix) -> Matrix:
+    """Overwrite the lower triangle of a column-major A with its factor.
+
+    A large one goes panel by panel, so that threads can share the work and Ctrl-C is noticed.
+    """
+    potrf, _, trsm = _ROUTINES[A.dtype]
+    size = len(A)
+    width = size if size < PANELS_FROM else PANEL
+    for start in range(0, size, width):
+        end = min(start + width, size)
+        if start:
+            edges = np.linspace(start, size, 2 * (1 + (size - start) // PANELS_FROM) + 1).astype(int)
+            thread_map(partial(_eliminate, A, start, end), list(map(slice, edges, edges[1:])))
+        corner, failed = potrf(A[start:end, start:end], 1, 0, 1)
+        if failed:
+            raise np.linalg.LinAlgError
+        if width == size:
+            return np.asarray(corner)
+        A[start:end, start:end] = corner
+        if end < size:
+            A[end:, start:end] = trsm(1, corner, A[end:, start:end], side=1, lower=1, trans_a=1)
+    return A
+
+
+def _eliminate(A: Matrix, start: int, end: int, rows: slice) -> None:
+    A[rows, start:end] -= (A[start:end, :start] @ A[rows, :start].T).T
+
+
 class Factor:
     """L L' = H on the variables of `inside`. The rows of `border` are L^-1 times the constraints' normals."""
 
     def __init__(self, H: Matrix, sums: Matrix, inside: Mask) -> None:
-        potrf, self._trsv, self._trsm = _ROUTINES[H.dtype]
+        _, self._trsv, self._trsm = _ROUTINES[H.dtype]
         self.inside, self.index, self.groups = inside, inside.nonzero()[0], len(sums)
         size = len(self.index)
         if size < BORDER_FROM:
@@ -31,9 +65,7 @@ class Factor:
         else:
             part = np.empty((size, size), H.dtype)
             gather(H, self.index, self.index, part, np.arange(size))
-        self.L, failed = potrf(part.T, 1, 0, 1)  # The transpose is in LAPACK's order, so nothing is copied.
-        if failed:
-            raise np.linalg.LinAlgError
+        self.L = cholesky(part.T)  # The transpose is in LAPACK's order, so nothing is copied.
         self.border = sums.take(self.index, 1).astype(H.dtype, copy=False)
         for normal in self.border:
             normal[:] = self._trsv(self.L, normal, lower=1)

@@ -4,8 +4,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from scratchsvm.arrays import Index, Vector, is_sparse
+from scratchsvm.arrays import Index, Mask, Vector, is_sparse
 from scratchsvm.program import Program
+
+
+def program_of_rows(program: Program, kept: Mask) -> Program:
+    terms = kept[program.row]
+    return replace(
+        program,
+        origin=program.origin[kept],
+        row=(kept.cumsum() - 1)[program.row[terms]],
+        y=program.y[terms],
+        z=program.z[terms],
+        weight=program.weight[terms],
+    )
 
 
 class Merged:
@@ -18,17 +30,10 @@ class Merged:
         kept = first == np.arange(len(first))
         if kept.all():
             return
-        position = kept.cumsum() - 1
-        terms = kept[original.row]
-        sides = len(original) // len(first)
-        self.term = (position[first] + kept.sum() * np.arange(sides)[:, None]).ravel()
+        sides = np.arange(len(original) // len(first))[:, None]
+        self.term = ((kept.cumsum() - 1)[first] + kept.sum() * sides).ravel()
         self.program = replace(
-            original,
-            origin=original.origin[kept],
-            row=position[original.row[terms]],
-            y=original.y[terms],
-            z=original.z[terms],
-            weight=np.bincount(self.term, original.weight),
+            program_of_rows(original, kept), weight=np.bincount(self.term, original.weight)
         )
 
     def gather(self, alpha: Vector) -> Vector:

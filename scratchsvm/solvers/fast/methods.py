@@ -23,7 +23,7 @@ from scratchsvm.program import Program
 from scratchsvm.solution import Solution
 from scratchsvm.solvers.fast.merging import Merged
 from scratchsvm.solvers.fast.progress import Progress
-from scratchsvm.solvers.fast.start import balanced
+from scratchsvm.solvers.fast.start import balanced, sample
 from scratchsvm.solvers.steps import OnStep
 from scratchsvm.threads import single_threaded_blas
 
@@ -36,6 +36,8 @@ CACHE_SIZE = 1024.0
 NARROW = 1000
 #: With no `max_steps`, a run that neither converges nor stalls ends after this many rounds, plus one a term.
 PATIENCE = 1000
+#: A nu form starts with nu n terms at their caps. From this many on, it pays to choose them by a sample's solution.
+RANK_FROM, RANK_TOLERANCE = 500, 0.1
 
 
 @dataclass
@@ -141,10 +143,24 @@ def _run(
             Frame.fit(X, centred=program.shift_invariant).place if linear else program.kernel.placer(X)
         )(X)
         del X
-        method = WorkingSet(program, points, balanced(program, alpha), room, progress)
+        method = WorkingSet(program, points, room, progress)
         cache = (memory and memory.recall(program)) or method.new_cache(rough=not interior)
         if memory:
             memory.program, memory.cache, cache.shared = program, cache, True
-        stop = method.solve(cache)
+        ranked = start is None and not interior and abs(program.nu) * len(program.origin) > RANK_FROM
+        stop = method.solve(
+            cache, balanced(program, alpha, _foretell(program, cache, cache_size) if ranked else None)
+        )
     alpha = merged.spread(np.abs(method.beta))
     return Solution(alpha, steps=progress.steps, stop=stop, evaluations=progress.evaluations)
+
+
+def _foretell(program: Program, cache: "RowCache", cache_size: float) -> Vector:
+    """Estimate the gradient at the optimum from a sample of the rows."""
+    part = sample(program)
+    alpha = solve_working_set(part, tolerance=RANK_TOLERANCE, cache_size=cache_size).alpha
+    assert alpha is not None
+    coef = part.coef(alpha)
+    support = coef.nonzero()[0]
+    scores = cache.product(program.origin.searchsorted(part.origin[support]), coef[support])
+    return scores[program.row] - program.t

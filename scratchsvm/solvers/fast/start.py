@@ -1,24 +1,47 @@
-"""Feasible points to start from."""
+"""Feasible points to start from (proofs/fast-solvers.md, "Starting")."""
+
+from dataclasses import replace
 
 import numpy as np
 
 from scratchsvm.arrays import Vector
 from scratchsvm.program import Program
+from scratchsvm.solvers.fast.merging import program_of_rows
+
+#: One row in this many makes the sample whose solution ranks the terms.
+SAMPLE_EVERY = 8
 
 
-def balanced(program: Program, alpha: Vector) -> Vector:
-    """Return a feasible beta near y alpha. Few terms are moved, and free ones first."""
-    beta = program.y * np.clip(np.nan_to_num(alpha, posinf=0.0), 0, program.cap)
+def balanced(program: Program, alpha: Vector, gradient: Vector | None = None) -> Vector:
+    """Return a feasible beta near y alpha. Few terms are moved: those that `gradient` favours, or else free ones."""
+    beta = program.y * np.clip(np.where(np.isfinite(alpha), alpha, 0), 0, program.cap)
     for members, d in zip(program.members, program.d, strict=True):
         missing = d - beta[members].sum()
         if missing == 0:
             continue
-        # In random order, since sorted data would otherwise put the whole sum in one corner of the space.
-        members = np.random.default_rng(0).permutation(members)
-        own, low, high = beta[members], program.low[members], program.high[members]
-        order = np.argsort((own == low) | (own == high), kind="stable")
-        members, own, end = members[order], own[order], (high if missing > 0 else low)[order]
-        room = np.minimum(np.abs(end - own), abs(missing))
+        end = program.high if missing > 0 else program.low
+        if (
+            gradient is None
+        ):  # At random, since sorted data would put the whole sum in one corner of the space.
+            rank = np.random.default_rng(0).random(len(beta)) + (
+                (beta == program.low) | (beta == program.high)
+            )
+        else:
+            rank = np.sign(missing) * gradient
+        members = members[rank[members].argsort()]
+        own, distance = beta[members], np.abs(end - beta)[members]
+        room = np.minimum(distance, abs(missing))
         taken = np.clip(abs(missing) - (room.cumsum() - room), 0, room)
-        beta[members] = np.where(taken == np.abs(end - own), end, own + np.sign(missing) * taken)
+        beta[members] = np.where(taken == distance, end[members], own + np.sign(missing) * taken)
     return beta
+
+
+def sample(program: Program) -> Program:
+    """Return the program on a few rows, drawn from each sign apart, that carry the whole weight of that sign."""
+    count = len(program.origin)
+    order = np.lexsort([np.random.default_rng(0).random(count), program.y[:count]])
+    kept = np.zeros(count, dtype=bool)
+    kept[order[::SAMPLE_EVERY]] = kept[order[-1]] = True
+    part = program_of_rows(program, kept)
+    sign, whole = (part.y > 0).astype(np.intp), np.bincount(program.y > 0, program.weight)
+    return replace(part, weight=part.weight * whole[sign] / np.bincount(sign, part.weight)[sign])

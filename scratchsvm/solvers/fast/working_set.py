@@ -21,8 +21,8 @@ SMALL = 300
 RANGE = 1e10
 #: A violation of this many rounding units of the sums that make up a gradient cannot be told from zero.
 NOISE = 8
-#: Where no round can hold all free terms, each digit is dear, and this relative gap is enough.
-GAP = 2e-10
+#: From this many free terms on, another round is dear and tightens no certificate, and that relative gap is enough.
+MANY_FREE, GAP = 1200, 1e-10
 #: The terms near their margins are chosen anew at most this many times.
 PASSES = 30
 #: The share of the memory for kernel rows; the rest is for a round's matrices.
@@ -30,12 +30,13 @@ ROW_SHARE = 0.65
 
 
 class WorkingSet:
-    """Improves `beta`, a feasible point, in place, with `room` bytes for kernel values."""
+    """Improves `beta`, a feasible point, with `room` bytes for kernel values."""
 
+    beta: Vector
     whole: Descent  # Over all terms.
 
-    def __init__(self, program: Program, points: Any, beta: Vector, room: float, progress: Progress) -> None:
-        self.program, self.points, self.beta, self.room, self.progress = program, points, beta, room, progress
+    def __init__(self, program: Program, points: Any, room: float, progress: Progress) -> None:
+        self.program, self.points, self.room, self.progress = program, points, room, progress
         self.lengths = np.sqrt(np.abs(program.kernel.diagonal(points)))[program.row]
         self.asked = float(np.ptp(program.t) / 2 if program.groups else np.abs(program.t).max())
 
@@ -46,8 +47,8 @@ class WorkingSet:
         dtype = np.float32 if rough else np.float64
         return RowCache(self.program.kernel, self.points, dtype, self.room * ROW_SHARE)
 
-    def solve(self, cache: RowCache) -> Stop:
-        program = self.program
+    def solve(self, cache: RowCache, beta: Vector) -> Stop:
+        program, self.beta = self.program, beta
         gradient = self._scores(cache, self.beta) - program.t + program.ridge * self.beta
         state = State(program, np.arange(len(program)), self.beta, gradient, np.zeros(program.groups))
         self.whole = Descent(state, cache, program.row, self.room * (1 - ROW_SHARE))
@@ -69,11 +70,16 @@ class WorkingSet:
         """Solve for the terms near their margins in float64, until all the others are clearly on their sides."""
         whole = self.whole.state
         near, doubt = np.zeros(len(self.beta), dtype=bool), np.zeros(len(self.beta))
+        band = 4 * self._noise(self.whole)
         roughness = np.add(*self.program.kernel.error(self.points))[self.program.row] + 1e-300
         for _ in range(PASSES):
             if self.progress.exhausted:
                 return "budget"
-            near |= whole.free | (whole.violation > 0) | (np.abs(whole.residual) <= whole.worst + 2 * doubt)
+            near |= (
+                whole.free
+                | (whole.violation > 0)
+                | (np.abs(whole.residual) <= whole.worst + band + 2 * doubt)
+            )
             near[whole.pairs] = True
             terms = near.nonzero()[0]
             part = self._restricted(terms)
@@ -130,7 +136,7 @@ class WorkingSet:
             return True
         if np.abs(state.missing).max(initial=0) > NOISE * np.finfo(float).eps * np.abs(self.beta).sum():
             return False
-        if np.count_nonzero(state.free) >= descent.selector.largest:
+        if np.count_nonzero(state.free) >= min(MANY_FREE, descent.selector.largest):
             whole = self.whole.state
             objective = abs(whole.beta @ (whole.gradient - self.program.t)) / 2
             reach = (
