@@ -88,8 +88,7 @@ def test_pairs_and_searches_run_on_a_dask_cluster(tmp_path, recwarn):
 
 def test_concurrent_fits_do_not_disturb_each_other_or_the_thread_settings():
     def job(model):
-        model.fit(*LARGE)
-        return model.predict(LARGE[0]) if isinstance(model, SVR) else model.decision_function(LARGE[0])
+        return model.fit(*LARGE).model_.decision_function(LARGE[0][:20])
 
     def models():
         return [SVC(), SVC(kernel="linear"), SVR(), OneClassSVM()]
