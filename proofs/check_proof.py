@@ -11,6 +11,11 @@ from decimal import Context, Decimal
 from fractions import Fraction
 from itertools import combinations
 
+KEYS = {"X", "y", "formulation", "C", "nu", "epsilon", "intercept", "squared", "kernel", "sample_weight"}
+PARAMETERS = {"linear": [], "precomputed": [], "rbf": ["gamma"], "laplacian": ["gamma"]}
+PARAMETERS |= {"sigmoid": ["gamma", "coef0"], "poly": ["gamma", "coef0", "degree"]}
+ROUNDED_OUTWARD = (("lower", "ROUND_FLOOR"), ("upper", "ROUND_CEILING"))
+
 
 def require(condition, reason):
     if not condition:
@@ -25,6 +30,9 @@ def make_kernel(spec, X, number, digits):
     """Return k(i, j), a bound on its error, and whether it is positive semidefinite by construction."""
     name, context = spec["name"], Context(prec=digits)
     gamma, coef0, degree = number(spec.get("gamma", 1)), number(spec.get("coef0", 0)), spec.get("degree", 3)
+    require(
+        set(spec) == {"name", *PARAMETERS[name]}, "the kernel must state its own parameters, and no others"
+    )
     require(gamma >= 0 and isinstance(degree, int) and degree >= 0, "bad kernel parameters")
 
     def exp(t):  # For t <= 0. Rounding t, exp and the result each costs less than 10^(1 - digits).
@@ -45,8 +53,10 @@ def make_kernel(spec, X, number, digits):
     if name == "precomputed":
         require([list(column) for column in zip(*X, strict=True)] == X, "the kernel matrix is not symmetric")
         return lambda i, j: X[i][j], 0, False
-    error = 0 if name in ("linear", "poly") else Fraction(100, 10**digits)
-    return lambda i, j: formula[name](X[i], X[j]), error, name != "sigmoid" and (name != "poly" or coef0 >= 0)
+    error = (
+        0 if name in ("linear", "poly") or (name != "sigmoid" and not gamma) else Fraction(100, 10**digits)
+    )
+    return lambda i, j: formula[name](X[i], X[j]), error, coef0 >= 0 and not (name == "sigmoid" and gamma)
 
 
 def pose(problem, classes, number):
@@ -54,7 +64,11 @@ def pose(problem, classes, number):
     form, hard = problem.get("formulation", "c-svc"), problem.get("C") == "inf"
     require(form in ("c-svc", "nu-svc", "epsilon-svr", "nu-svr", "one-class"), "unknown formulation")
     require(not hard or form in ("c-svc", "epsilon-svr"), "this formulation has no hard margin")
-    require(not problem.get("squared"), "the squared hinge is not covered")
+    require(set(problem) <= KEYS, "the problem has an unknown key")
+    require(
+        problem.get("intercept", True) is True or form in ("c-svc", "epsilon-svr"), "it needs an intercept"
+    )
+    require(hard or not problem.get("squared"), "the squared hinge is not covered")
     C = 1 if hard or form in ("nu-svc", "one-class") else number(problem["C"])
     epsilon = number(problem["epsilon"]) if form == "epsilon-svr" else 0
     weights = [number(w) for w in problem.get("sample_weight", [1] * len(problem["X"]))]
@@ -111,6 +125,7 @@ def check_part(part, terms, d, hard, X, kernel):
         require(squared_norm < 0, "the vector does not show the kernel indefinite")
         return "the kernel is indefinite"
 
+    psd = psd or (part["claim"] == "infeasible" and not any(coef.values()))  # Then no function can part them.
     require(psd or semidefinite(k, error, list(coef)), "the kernel is not shown to be positive semidefinite")
     require(
         all(a >= 0 and (hard or a <= c) for a, c in zip(alpha, cost, strict=True)), "alpha leaves its box"
@@ -138,9 +153,6 @@ def check_part(part, terms, d, hard, X, kernel):
     require(Fraction(part["upper"]) >= primal, "the upper bound is below the primal value")
     ends = (Context(30, way).divide(*Fraction(part[end]).as_integer_ratio()) for end, way in ROUNDED_OUTWARD)
     return "{} <= optimum <= {}".format(*ends)
-
-
-ROUNDED_OUTWARD = (("lower", "ROUND_FLOOR"), ("upper", "ROUND_CEILING"))
 
 
 def check(proof):

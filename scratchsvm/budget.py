@@ -35,8 +35,8 @@ def require_exact_size(program: Program, certificate: Certificate) -> None:
 
 def worth_escalating(program: Program, certificate: Certificate) -> bool:
     # A user's matrix that is semidefinite only to within rounding is, taken exactly, another problem.
-    doubtful = program.kernel.supplied and certificate.convexity != "proved"
-    if certificate.status != "approximate" or program.squared or doubtful:
+    assumed = certificate.convexity in ("assumed", "sampled")
+    if certificate.status != "approximate" or program.squared or assumed:
         return False
     if certificate.objective.relative_width > USABLE_WIDTH:
         return _entries(program, certificate) <= RESCUE_ENTRIES

@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from scratchsvm.errors import DeclinedError
 from scratchsvm.exact_gram import has_rational_values
 from scratchsvm.exact_program import ExactProgram
 from scratchsvm.kernels import Linear, Polynomial
 from scratchsvm.program import Program
-from scratchsvm.rational import Reading, fraction, precision
+from scratchsvm.rational import Reading, fraction, precision, rational
 from scratchsvm.solution import Stop
 from scratchsvm.solvers import exact as active_set
 from scratchsvm.verify.bounds import without_optimum
@@ -51,15 +52,20 @@ def escalate(
             "converged",
         )
     if convexity.verdict != "proved":
-        return found, 0, "stalled"
+        return _in_reading(found, reading), 0, "stalled"
 
     # With no separating w in hand, the float alpha has most likely run off towards infinity.
     trusted = np.isfinite(found.kkt.alpha).all() and (found.objective.upper < math.inf or not program.hard)
     start: Any = found.kkt.alpha if trusted else program.feasible_start()
-    steps, rational = 0, has_rational_values(program.kernel)
+    steps, in_fractions = 0, has_rational_values(program.kernel)
     for bits in _precisions(program, start, digits):
         with precision(bits):
-            pivoted = active_set.solve(ExactProgram(program, reading, bits), start, deadline)
+            posed = ExactProgram(program, reading, bits)
+            if (
+                bits and program.hard
+            ):  # No stretch puts w inside a hard tube, so aim for a slightly narrower one.
+                posed.t = posed.t + posed.y * rational(program.epsilon) / 2 ** (bits * 3 // 4)
+            pivoted = active_set.solve(posed, start, deadline)
             steps += pivoted.steps
             fresh = ExactProgram(program, reading, bits)  # The verifier reads no solver's cache.
             if pivoted.stop == "unbounded":
@@ -75,7 +81,7 @@ def escalate(
         enough = (
             digits is None
             or answer.is_exact
-            or (not rational and _has_digits(answer, certificate.unit, digits))
+            or (not in_fractions and _has_digits(answer, certificate.unit, digits))
         )
         if enough and certificate.status == "optimal":
             return certificate, steps, "converged"
@@ -83,7 +89,15 @@ def escalate(
             found = certificate
         if pivoted.stop == "budget":
             return found, steps, "budget"
-    return found, steps, "stalled"
+    return _in_reading(found, reading), steps, "stalled"
+
+
+def _in_reading(found: Certificate, reading: Reading) -> Certificate:
+    if reading == "decimal" and found.exact is None:
+        raise DeclinedError(
+            "Nothing could be proved for these numbers at face value. Read them as doubles instead."
+        )
+    return found
 
 
 def _convexity(program: Program, found: Certificate, reading: Reading) -> Convexity:

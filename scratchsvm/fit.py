@@ -2,6 +2,8 @@
 
 import math
 from dataclasses import dataclass
+from fractions import Fraction
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -86,11 +88,8 @@ class Fit:
         if len(self.certificate.intercepts) == 0:
             return Interval(0.0, 0.0)
         b = self.scaled(self._decoded(optimal)[0])
-        if self.formulation.extra == "rho" and not _unique(self.certificate) and self.status == "optimal":
-            # Each rho makes another model, so keep to the reported one: b - rho and b + rho must both be optimal.
-            rho = np.array([self.scale, -self.scale])
-            allowed = (optimal + Interval(rho, rho)) / self.scale
-            b = Interval(min(allowed.lower.max(), self.intercept), max(allowed.upper.min(), self.intercept))
+        if self.formulation.extra == "rho" and self._decoded(optimal)[1].lower > 0:
+            b = _ratio_range(optimal)
         return Interval(float(b.lower), float(b.upper))
 
     @property
@@ -124,6 +123,19 @@ class Fit:
         return self.formulation.decode(intercepts) if len(self.certificate.intercepts) else (0.0, None)
 
 
+def _ratio_range(intercepts: Interval) -> Interval:
+    """Enclose nu-SVC's b / rho = (b+ + b-) / (b- - b+), whose extremes over a box are at its corners."""
+    ratios = [
+        -1
+        if plus == -math.inf
+        else 1
+        if minus == math.inf
+        else (Fraction(plus) + Fraction(minus)) / (Fraction(minus) - Fraction(plus))
+        for plus, minus in product(*zip(intercepts.lower, intercepts.upper, strict=True))
+    ]
+    return Interval.outward(float(min(ratios)), float(max(ratios)))
+
+
 def _unique(certificate: Certificate) -> bool:
     """False once the optimal intercepts are proved to be more than one point."""
     return not (certificate.lowest.upper < certificate.highest.lower).any()
@@ -153,14 +165,16 @@ def _no_optimum(program: Program, certificate: Certificate) -> list[str]:
         return []
     if not program.hard:
         return [
-            f"nu = {program.nu:g} is infeasible here: the largest feasible nu is {largest_nu(program):.15g}."
+            f"nu = {program.nu!r} is infeasible here: the largest feasible nu is {largest_nu(program)!r}."
         ]
     rows = ", ".join(map(str, np.unique(program.origin[program.row[certificate.witness != 0]])))
     cause = (
-        "no function fits them within epsilon"
-        if len(program) > len(program.origin)
-        else "the hulls of their two classes share a point"
+        "the hulls of their two classes share a point"
+        if program.groups
+        else "no plane through the origin parts them"
     )
+    if len(program) > len(program.origin):
+        cause = "no function fits them within epsilon"
     return [f"No hard margin exists. Rows {rows} prove it: {cause}. Use a finite C."]
 
 

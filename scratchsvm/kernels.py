@@ -66,8 +66,11 @@ class Kernel(ABC):
         parts = [A[start : start + step] for start in range(0, len(A), step)]
         return np.concatenate([self.block(part, part).diagonal() for part in parts])
 
-    def error(self, A: Any) -> tuple[Vector, Vector]:
-        """Return (p, q) such that a computed K_ij is within |K_ij| (p_i + p_j) + q_i q_j of the truth."""
+    def error(self, A: Any, other: Any = None) -> tuple[Vector, Vector]:
+        """Return (p, q) such that a computed K_ij is within |K_ij| (p_i + p_j) + q_i q_j of the truth.
+
+        `other` is the set that A is paired with, if that is not A itself.
+        """
         return np.zeros(len(A)), np.zeros(len(A))
 
     def __call__(self, X: Any, Z: Any = None) -> Matrix:
@@ -96,6 +99,11 @@ def _checked(name: str, value: Any) -> float:
     return number
 
 
+def _longest(A: Points, other: Points | None) -> int:
+    """A difference of two sparse rows has the coordinates of both."""
+    return max(A.length, 0 if other is None else other.length)
+
+
 def _product_error(A: Points, gamma: float, coef0: float, degree: int) -> Vector:
     """Return q for (gamma <x, z> + coef0)^degree, by Cauchy-Schwarz on the sum of absolute products."""
     reach = np.sqrt(up(gamma * up(A.squared_norms, A.length) + abs(coef0)))
@@ -115,7 +123,7 @@ class Linear(Kernel):
     def diagonal(self, A: Points) -> Vector:
         return A.squared_norms
 
-    def error(self, A: Points) -> tuple[Vector, Vector]:
+    def error(self, A: Points, other: Points | None = None) -> tuple[Vector, Vector]:
         return np.zeros(len(A)), _product_error(A, 1, 0, 1)
 
 
@@ -130,7 +138,7 @@ class Polynomial(Kernel):
 
     @property
     def psd(self) -> bool:
-        return self.coef0 >= 0 or self.degree == 0
+        return self.coef0 >= 0
 
     def block(self, A: Points, B: Points) -> Matrix:
         return self._power(A.products(B, self.gamma, offset=self.coef0))
@@ -147,7 +155,7 @@ class Polynomial(Kernel):
             power *= base
         return power
 
-    def error(self, A: Points) -> tuple[Vector, Vector]:
+    def error(self, A: Points, other: Points | None = None) -> tuple[Vector, Vector]:
         return np.zeros(len(A)), _product_error(A, self.gamma, self.coef0, self.degree)
 
 
@@ -166,7 +174,7 @@ class Sigmoid(Kernel):
     def block(self, A: Points, B: Points) -> Matrix:
         return np.tanh(A.products(B, self.gamma, offset=self.coef0))
 
-    def error(self, A: Points) -> tuple[Vector, Vector]:
+    def error(self, A: Points, other: Points | None = None) -> tuple[Vector, Vector]:
         return np.full(len(A), LIBRARY_ERROR), _product_error(A, self.gamma, self.coef0, 1)
 
 
@@ -179,9 +187,9 @@ class _Radial(Kernel):
     def diagonal(self, A: Points) -> Vector:
         return np.ones(len(A))
 
-    def error(self, A: Points) -> tuple[Vector, Vector]:
+    def error(self, A: Points, other: Points | None = None) -> tuple[Vector, Vector]:
         # The exponent t has a small relative error, and t exp(-t) < 0.4.
-        absolute = 0.4 * roundings(2 * A.length + 6) + self.gamma * TINY
+        absolute = 0.4 * roundings(2 * _longest(A, other) + 6) + self.gamma * TINY
         return np.full(len(A), LIBRARY_ERROR), np.full(len(A), np.sqrt(absolute))
 
 
@@ -232,14 +240,13 @@ class RBF(_Radial):
                 exponent[:, far] = -self.gamma * B[far].distances(A, "sqeuclidean").T
         return np.exp(exponent, out=exponent)
 
-    def error(self, A: Points) -> tuple[Vector, Vector]:
+    def error(self, A: Points, other: Points | None = None) -> tuple[Vector, Vector]:
         if A.direct:
-            return super().error(A)
+            return super().error(A, other)
         reach = self.gamma * up(A.squared_norms, A.length)
-        in_exponent = roundings(3 * A.length + 20) * np.minimum(reach, 1.01 * EXPANSION_LIMIT)
-        in_exponent += (
-            roundings(60) * np.sqrt(reach) * (reach > 0.99 * EXPANSION_LIMIT)
-        )  # proofs/fast-solvers.md, eq:far-rows
+        in_exponent = roundings(3 * _longest(A, other) + 20) * np.minimum(reach, 1.01 * EXPANSION_LIMIT)
+        # proofs/fast-solvers.md, eq:far-rows
+        in_exponent += roundings(60) * np.sqrt(reach) * (reach > 0.99 * EXPANSION_LIMIT)
         relative = np.where(in_exponent < 1e-3, 1.01 * in_exponent + LIBRARY_ERROR, np.inf)
         return relative, np.full(len(A), np.sqrt(TINY))
 
@@ -295,6 +302,8 @@ class Custom(_Supplied):
         return self.matrix(A.data[A.index], B.data[B.index], (len(A), len(B)))
 
     def matrix(self, X: Data, Z: Data, wanted: tuple[int, int]) -> Matrix:
+        if 0 in wanted:
+            return np.zeros(wanted)
         advice = f"A kernel function takes two sets of rows and returns their matrix, here of shape {wanted}"
         try:
             values = self.function(X, Z, **self.arguments)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +23,7 @@ class ExactExpansion:
     positions: tuple[int, ...]  # Among the model's support vectors.
     coef: tuple[Fraction, ...]
     intercept: Fraction
+    reading: Literal["double", "decimal"] = "double"
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +63,9 @@ class Model:
             from scratchsvm.exact_gram import expansion
             from scratchsvm.rational import rational
 
-            sums, _ = expansion(self.kernel, self.vectors[list(exact.positions)], exact.coef, X)
+            sums, _ = expansion(
+                self.kernel, self.vectors[list(exact.positions)], exact.coef, X, exact.reading
+            )
             values[:, pair] = sums + rational(exact.intercept)
         if not np.isfinite(values).all():
             row = int(np.argmin(np.isfinite(values).all(axis=1)))

@@ -151,9 +151,12 @@ class Problem:
                 f"C times each weight must lie between {1 / MAX_MAGNITUDE:g} and {MAX_MAGNITUDE:g}; here it runs "
                 f"from {costs.min():g} to {costs.max():g}. For a hard margin, use C = inf."
             )
-        if isinstance(self.kernel, Polynomial):
-            largest = self.kernel.gamma * float(_row_sums(self.X, 2).max()) + abs(self.kernel.coef0)
-            if largest > 1 and self.kernel.degree * np.log(largest) > 2 * np.log(MAX_MAGNITUDE):
+        gamma, coef0 = getattr(self.kernel, "gamma", 0.0), getattr(self.kernel, "coef0", 0.0)
+        if gamma > 1 or isinstance(self.kernel, Polynomial):
+            largest = gamma * float(_row_sums(self.X, 2).max()) + abs(coef0)
+            if largest > 1 and max(getattr(self.kernel, "degree", 1), 1) * np.log(largest) > 2 * np.log(
+                MAX_MAGNITUDE
+            ):
                 raise InputError(
                     f"The kernel {self.kernel} overflows on these data: gamma <x, x> + coef0 reaches "
                     f"{largest:.3g}. Scale the features, or lower gamma or the degree."

@@ -144,7 +144,7 @@ class Result:
             return np.asarray(np.where(predicted > 0, bounds.lower >= 0, bounds.upper < 0))
         count = len(self.problem.classes)
         first, second = (np.eye(count)[side] for side in multiclass.sides(count))
-        lower, upper = (end.reshape(len(predicted), -1) for end in (bounds.lower, bounds.upper))
+        lower, upper = (end.reshape(len(predicted), len(self.fits)) for end in (bounds.lower, bounds.upper))
         # A tie goes to the first class, which the fractions express.
         sure = (upper < 0) @ first + (lower >= 0) @ second - np.arange(count) / count
         possible = (lower < 0) @ first + (upper >= 0) @ second - np.arange(count) / count
@@ -186,7 +186,7 @@ def _allowance(certificate: Certificate) -> float:
 def _exact_expansion(model: Model, fit: Fit, intercept: float) -> ExactExpansion | None:
     """Keep the exact coefficients if doubles cannot evaluate this pair's decision function."""
     answer = fit.certificate.exact
-    if answer is None or model.w is not None or model.kernel.supplied or answer.reading != "double":
+    if answer is None or model.w is not None or model.kernel.supplied:
         return None
     used = np.flatnonzero(fit.coef)
     order = np.argsort(model.support)
@@ -200,4 +200,6 @@ def _exact_expansion(model: Model, fit: Fit, intercept: float) -> ExactExpansion
     scale = Fraction(fit.scale)
     b = fit.formulation.decode(answer.intercepts or [Fraction(0)])[0] / scale
     b += Fraction(intercept - fit.intercept)  # The one-class allowance.
-    return ExactExpansion(tuple(positions.tolist()), tuple(answer.coef[row] / scale for row in used), b)
+    return ExactExpansion(
+        tuple(positions.tolist()), tuple(answer.coef[row] / scale for row in used), b, answer.reading
+    )

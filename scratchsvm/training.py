@@ -68,7 +68,9 @@ def _fit_pair(
         raise DeclinedError(
             "The exact solver takes the plain hinge only. Use the solver auto for the squared hinge."
         )
-    ray = bounds.contradiction(program) if program.hard else None
+    # Both readings put numbers in one order, but they may differ once epsilon is subtracted.
+    by_order = program.hard and (reading == "double" or not program.epsilon)
+    ray = bounds.contradiction(program) if by_order else None
     if ray is not None or not program.dual_feasible:
         solution, certificate = Solution(), bounds.without_optimum(program, ray)
     else:
@@ -90,7 +92,12 @@ def _fit_pair(
     if plan:
         from scratchsvm.escalation import escalate
 
-        certificate, more, stop = escalate(program, certificate, **plan)
+        try:
+            certificate, more, stop = escalate(program, certificate, **plan)
+        except OverflowError:
+            raise InputError(
+                "The optimum lies beyond the range of doubles. Rescale the features, or lower C."
+            ) from None
         steps += more
     effort = Effort(solver, steps, stop, solution.evaluations, time.perf_counter() - started)
     return make_fit(problem, pair, program, certificate, effort)
@@ -111,6 +118,9 @@ def certify(problem: Problem, alpha: Any = None, *, w: Any = None, b: float | No
     started, program = time.perf_counter(), problem.program()
     w = None if w is None else validation.candidate("w", w, problem.n_features)
     rows = None if alpha is None else validation.candidate("alpha", alpha, problem.n_samples)[program.origin]
+    b = None if b is None else float(validation.candidate("b", b, 1)[0])
+    if b and not program.groups:
+        raise InputError(f"This problem has no intercept, so b must be 0; got {b:g}.")
     solution = problem.formulation.solution(program, rows, w, b)
     certificate = bounds.certify(program, solution)
     effort = Effort("none", seconds=time.perf_counter() - started)

@@ -101,3 +101,61 @@ def test_certify_reads_back_what_solve_reports(formulation):
 def test_floats_alone_settle_an_ordinary_problem():
     certificate = solve(Problem(*make_moons(800, noise=0.3, random_state=0), C=10)).certificate
     assert certificate.status == "optimal" and certificate.exact is None
+
+
+def test_nu_svc_covers_the_intercepts_of_every_optimal_rho():
+    """b+ is in [-5, -3] and b- in [-1, 0], so b / rho = (b+ + b-) / (b- - b+) runs from -2 to -1."""
+    problem = Problem([[0], [1], [3], [5]], [0, 0, 1, 1], formulation="nu-svc", kernel="linear")
+    interval = solve(problem).intercept_interval
+    assert [interval.lower, interval.upper] == pytest.approx([-2, -1])
+
+
+@pytest.mark.parametrize("rows", range(3, 12))
+def test_the_largest_feasible_nu_is_feasible(rows):
+    problem = Problem(np.arange(rows)[:, None], np.arange(rows) == 0, formulation="nu-svc", nu=1)
+    largest = float(solve(problem).fit.notes[0].split()[-1].rstrip("."))
+    assert solve(problem.replace(nu=largest)).status == "optimal"
+
+
+def test_a_hard_tube_that_is_feasible_only_at_face_value():
+    problem = Problem([[0], [0], [1]], [0.7, 0.9, 3], formulation="epsilon-svr", kernel="linear", C=np.inf)
+    assert solve(problem, "exact").status == "infeasible"
+    assert solve(problem, "exact", reading="decimal").certificate.exact.w == (Fraction(21, 10),)
+
+
+def test_a_hard_tube_with_an_irrational_kernel():
+    x = np.linspace(0, 3, 25)
+    z = np.sin(3 * x) + 0.1 * np.random.default_rng(0).normal(size=25)
+    result = solve(Problem(x[:, None], z, formulation="epsilon-svr", gamma=1, C=np.inf))
+    assert result.status == "optimal"
+    assert np.abs(result.predict(x[:, None]) - z).max() == pytest.approx(0.1, abs=1e-6)
+
+
+def test_a_model_at_face_value_predicts_at_face_value():
+    X = [[100.1], [100.2], [100.3], [100.4], [100.5]]
+    problem = Problem(X, [0, 1, 0, 1, 1], kernel="poly", gamma=1, coef0=1, C=np.inf)
+    values = solve(problem, "exact", reading="decimal").decision_function(X)
+    assert values == pytest.approx([-1, 1, -1, 1, 15])  # The cubic through the first four.
+
+
+def test_an_intercept_that_is_no_number():
+    problem = Problem([[0], [2]], [0, 1], kernel="linear")
+    assert certify(problem, [0.5, 0.5], b=np.array([-1.0])).status == "optimal"
+    assert certify(problem, [0.5, 0.5], b=np.inf).status == "approximate"
+    with pytest.raises(InputError, match="no intercept"):
+        certify(problem.replace(intercept=False), [0.5, 0.5], b=5)
+
+
+def test_an_optimum_beyond_the_doubles_is_refused_by_name():
+    with pytest.raises(InputError, match="range of doubles"):
+        solve(Problem([[0], [1e-160]], [0, 1], kernel="linear", C=np.inf))
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+def test_the_squared_hinge(intercept):
+    """w^2 / 2 + 2 (1 - w)^2 is least at w = 4/5."""
+    problem = Problem([[-1], [1]], [0, 1], kernel="linear", squared=True, intercept=intercept)
+    assert solve(problem).status == "optimal"
+    for alpha in ([0.4, 0.4], [0.4 + 1e-9] * 2, [0.4 - 1e-7] * 2, [3, 0]):
+        found = certify(problem, alpha)
+        assert Fraction(2, 5) in found.objective and abs(found.w[0] - 0.8) <= found.certificate.radius

@@ -104,3 +104,13 @@ def test_a_kernel_that_is_semidefinite_only_on_sums_of_zero():
 def test_a_function_that_is_no_kernel(function, message):
     with pytest.raises(InputError, match=message):
         solve(Problem(X, Y, kernel=function))
+
+
+def test_one_huge_entry_does_not_excuse_an_indefinite_matrix():
+    K = [[1, 2, 0], [2, 1, 0], [0, 0, 1e14]]
+    assert solve(Problem(K, [0, 1, 1], kernel="precomputed")).status == "nonconvex"
+
+
+def test_a_users_kernel_is_never_called_without_rows():
+    result = solve(Problem([[0], [1]], [0, 0.05], formulation="epsilon-svr", kernel=pairwise_kernels))
+    assert result.predict([[5]]) == pytest.approx(0.025)

@@ -62,6 +62,9 @@ def test_every_formulation_has_a_proof(formulation, kernel, how):
         (Problem([[0], [1], [0]], [0, 0, 1], C=np.inf), "no hard margin"),
         (Problem(X, np.arange(14) < 2, formulation="nu-svc"), "nu is too large"),
         (Problem(X, LABELS, kernel="sigmoid", gamma=1e-7), "indefinite"),
+        (Problem(X, X[:, 0], formulation="epsilon-svr", kernel="sigmoid", gamma=1e-9, coef0=1), "indefinite"),
+        (Problem([[0], [1], [0]], [0, 0, 1], C=np.inf, kernel="sigmoid"), "no hard margin"),
+        (Problem(X, X[:, 0] ** 3, formulation="epsilon-svr", C=np.inf, squared=True), "<= optimum <="),
     ],
 )
 def test_other_claims(problem, words):
@@ -95,6 +98,8 @@ def test_tampering_is_rejected(kernel):
         ("problem", "X", row, 0): X[row, 0] + 0.01,
         ("problem", "y", row): proof["problem"]["y"][row + 1],
         ("problem", "kernel"): {"name": "sigmoid", "gamma": 1.0},
+        ("problem", "kernel", "sigma"): 10,
+        ("problem", "class_weight"): {"a": 2},
         ("version",): 2,
     }
     for (*path, key), value in changes.items():

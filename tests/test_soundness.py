@@ -118,7 +118,7 @@ def test_certificates_hold_the_exact_answer(first):
     check_certificates(range(first, first + 30))
 
 
-def no_error(self, A):
+def no_error(self, A, other=None):
     return np.zeros(len(A)), np.zeros(len(A))
 
 
@@ -145,3 +145,12 @@ def test_dropping_a_rounding_term_is_noticed(term, monkeypatch):
     monkeypatch.setattr(*patch)
     with pytest.raises(AssertionError):
         check()
+
+
+def test_a_full_row_against_sparse_ones():
+    X = csr_array(np.eye(40, 512) * np.r_[1e-3, np.full(39, 50)][:, None])
+    z, coef = np.full((1, 512), 1.1e-16), np.eye(40)[0]
+    z[0, 0] = 1.001 + 1e-9
+    features = space.KernelSpace(Laplacian(), X)
+    found = features.values_at(features.place(z), Ball(coef))
+    assert inside(found, map(fraction, expansion(Laplacian(), X, coef, z)[0]))

@@ -43,22 +43,22 @@ def proof_document(result: Result) -> dict[str, Any]:
 def _part(program: Program, certificate: Certificate) -> dict[str, Any]:
     if certificate.infeasible and certificate.witness is None:
         return {"claim": "nu-too-large"}
+    if program.squared:
+        raise InputError("Proof files cover the plain hinge only, not the squared hinge.")
+    if certificate.infeasible:
+        return {"claim": "infeasible", "alpha": _texts(certificate.witness)}
     if certificate.convexity == "indefinite":
-        vector = np.pad(certificate.witness, (0, len(program) - len(program.origin)))
+        vector = np.append(certificate.witness, [0.0] * (len(program) - len(program.origin)))
         # The witness may be negative by little more than the balls that found it could tell.
         return {
             "claim": "nonconvex",
             "vector": _texts(vector),
             "digits": 50 + 5 * len(vector) * (vector.dtype == object),
         }
-    if program.squared:
-        raise InputError("Proof files cover the plain hinge only, not the squared hinge.")
     if not (program.kernel.psd or (certificate.convexity == "proved" and not certificate.lift)):
         raise InputError(
             f"No proof can be written: the kernel {program.kernel} is not proved semidefinite here."
         )
-    if certificate.infeasible:
-        return {"claim": "infeasible", "alpha": _texts(certificate.witness)}
     answer = certificate.exact or _in_exact_numbers(program, certificate)
     if answer.upper == math.inf:
         raise InputError("No proof can be written: no w was found that meets every constraint.")

@@ -170,7 +170,12 @@ def _pack_exact(expansion: ExactExpansion) -> dict[str, Any]:
     *coef, intercept = (
         f"{value.numerator:#x}/{value.denominator:#x}" for value in (*expansion.coef, expansion.intercept)
     )
-    return {"positions": expansion.positions, "coef": coef, "intercept": intercept}
+    return {
+        "positions": expansion.positions,
+        "coef": coef,
+        "intercept": intercept,
+        "reading": expansion.reading,
+    }
 
 
 def _unpack_exact(entry: dict[str, Any], count: int) -> ExactExpansion:
@@ -179,7 +184,12 @@ def _unpack_exact(entry: dict[str, Any], count: int) -> ExactExpansion:
         for text in (*entry["coef"], entry["intercept"])
     )
     positions = as_indices(entry["positions"], "positions", count).reshape(len(coef))
-    return ExactExpansion(tuple(positions.tolist()), tuple(coef), intercept)
+    return ExactExpansion(
+        tuple(positions.tolist()),
+        tuple(coef),
+        intercept,
+        "decimal" if entry.get("reading") == "decimal" else "double",
+    )
 
 
 def _unpack_model(document: dict[str, Any]) -> SavedModel:

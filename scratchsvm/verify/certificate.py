@@ -93,7 +93,8 @@ class Certificate:
         with np.errstate(invalid="ignore"):
             astray = np.maximum(self.lowest.upper - self.intercepts, self.intercepts - self.highest.lower)
         return bool(
-            self.objective.relative_width <= OBJECTIVE_TOLERANCE
+            np.isfinite(allowed).all()
+            and self.objective.relative_width <= OBJECTIVE_TOLERANCE
             and (self.radius if self.exact is None else self.exact.radius)
             <= MODEL_TOLERANCE * self.norm.lower
             and (np.maximum(np.maximum(self.lowest.width, self.highest.width), astray) <= allowed).all()

@@ -8,13 +8,13 @@ import numpy as np
 from scratchsvm.arrays import Index, Matrix, Vector, first_copy
 from scratchsvm.kernels import Kernel
 from scratchsvm.program import Program
-from scratchsvm.rounding import Ball, U, roundings, up
+from scratchsvm.rounding import TINY, Ball, U, roundings, up
 from scratchsvm.validation import symmetric
 from scratchsvm.verify.space import KernelSpace
 
 #: A few rows expose most indefinite kernels; a factorisation of the larger number takes about a second.
 QUICK_ROWS, TESTED_ROWS = 200, 4000
-#: A user's matrix carries rounding of its own: eigenvalues above -(this) n max|K| are put down to it.
+#: A user's matrix carries rounding of its own: it may lack this share, times n, of each diagonal entry.
 USERS_ROUNDING = 64 * U
 
 
@@ -42,7 +42,7 @@ def eigenvalues_exceed(kernel: Kernel, points: Any, added: Matrix | float, floor
     return _factorises(K, -up(floor + entries + factoring, len(K) + 8))
 
 
-def _factorises(K: Matrix, shift: float) -> bool:
+def _factorises(K: Matrix, shift: Vector | float) -> bool:
     try:
         return bool(np.isfinite(np.linalg.cholesky(K + np.diag(np.full(len(K), shift)))).all())
     except np.linalg.LinAlgError:
@@ -77,7 +77,7 @@ def _test(space: KernelSpace, rows: Index, zero_sum: bool) -> Convexity:
     largest = float(np.abs(K).max())
     if eigenvalues_exceed(kernel, points, 0.0, 0.0):
         return Convexity("proved")
-    if kernel.supplied and (largest == 0 or _factorises(K, USERS_ROUNDING * len(K) * largest)):
+    if kernel.supplied and _factorises(K, USERS_ROUNDING * len(K) * K.diagonal() + TINY):
         return Convexity("assumed")
     witness = np.zeros(len(space.points))
     witness[rows] = _most_negative(K, zero_sum)

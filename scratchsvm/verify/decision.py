@@ -30,10 +30,11 @@ def optimal_values(program: Program, certificate: Certificate, Z: Data) -> list[
     g = values.widened(certificate.radius * lengths).interval
     if answer and (answer.reading == "decimal" or (g.width > MODEL_TOLERANCE * certificate.unit).any()):
         from scratchsvm.exact_gram import expansion
+        from scratchsvm.rational import fraction
+        from scratchsvm.verify.exact import each_rounded
 
-        mid, radius = (
-            part.astype(float)
-            for part in expansion(program.kernel, program.X, answer.coef, Z, answer.reading)
-        )
-        g = Ball.rounded(mid).widened(1.01 * (radius + float(answer.radius) * lengths)).interval
+        mid, radius = expansion(program.kernel, program.X, answer.coef, Z, answer.reading)
+        g = each_rounded(zip(map(fraction, mid - radius), map(fraction, mid + radius), strict=True))
+        if answer.radius:  # Here a float's worth of room also covers the other reading of the rows.
+            g += Ball(0.0, 1.01 * float(answer.radius) * lengths).interval
     return [g + certificate.centred[group] for group in range(program.groups)] or [g]

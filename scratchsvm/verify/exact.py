@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from flint import arb, fmpq
 
+from scratchsvm.exact_gram import has_rational_values
 from scratchsvm.exact_program import ExactProgram
 from scratchsvm.kernels import Linear
 from scratchsvm.program import Program, quantile
@@ -122,10 +123,15 @@ def proves_infeasible(exact: ExactProgram, ray: Rationals) -> bool:
 def decide_convexity(exact: ExactProgram) -> Convexity:
     """Positive pivots prove it, and a negative one gives a witness (eq:elimination)."""
     rows = np.unique(exact.gram.copy).tolist()
-    number = arb if exact.bits else fmpq
     K = exact.gram.block(rows, rows)
-    zero_sum = exact.program.shift_invariant
-    lift = LIFT * max(float(abs(value)) for value in K.flat) if zero_sum else 0.0
+    found = _eliminate(exact, rows, K, 0.0)
+    if found.holds or not exact.program.shift_invariant:
+        return found
+    return _eliminate(exact, rows, K, LIFT * max(float(abs(value)) for value in K.flat))
+
+
+def _eliminate(exact: ExactProgram, rows: list[int], K: Any, lift: float) -> Convexity:
+    number, zero_sum = fmpq if has_rational_values(exact.program.kernel) else arb, lift > 0
     K = K + number(rational(lift))
     vectors = np.eye(len(rows), dtype=object) * number(1)  # K holds the products of these under the kernel.
     while len(K):
@@ -167,7 +173,7 @@ def rounded(lower: Any, upper: Any) -> Interval:
     )
 
 
-def _each_rounded(pairs: Any) -> Interval:
+def each_rounded(pairs: Any) -> Interval:
     ends = [rounded(*pair) for pair in pairs]
     return Interval(np.array([end.lower for end in ends]), np.array([end.upper for end in ends]))
 
@@ -181,7 +187,7 @@ def certificate_of(program: Program, answer: ExactAnswer, convexity: Convexity) 
     radius = rounded(0.0, answer.radius).upper
     squared = rounded(*answer.squared_norm)
     norm = Interval.outward(math.sqrt(squared.lower), math.sqrt(squared.upper)) + Interval(-radius, radius)
-    lowest, highest = _each_rounded(answer.lowest), _each_rounded(answer.highest)
+    lowest, highest = each_rounded(answer.lowest), each_rounded(answer.highest)
     objective = rounded(answer.lower, answer.upper)
     w = None if answer.w is None else np.array(answer.w, dtype=float)
     # The certificate's w is the rounded one, which lies a little further from the optimum.

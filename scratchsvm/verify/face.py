@@ -7,7 +7,7 @@ import numpy as np
 
 from scratchsvm.arrays import first_copy
 from scratchsvm.program import Program
-from scratchsvm.rounding import Ball, U, up
+from scratchsvm.rounding import Ball, U, roundings, up
 from scratchsvm.verify.convexity import eigenvalues_exceed
 from scratchsvm.verify.dual_point import DualPoint
 from scratchsvm.verify.space import KernelSpace, norm_bound
@@ -17,9 +17,9 @@ LARGEST_FACE = 1200
 
 
 def face_radius(program: Program, space: KernelSpace, dual: DualPoint, shortfall: Ball, goal: float) -> float:
-    """Return an eta of at most `goal` for which the bound holds with these shortfalls, or else infinity."""
+    """Return an eta for which the bound holds with these shortfalls, aiming at `goal`; or else infinity."""
     if program.squared:
-        return np.inf
+        return _ridge_radius(program, dual, shortfall)
     r = shortfall.interval
     # How far each term is proved to be on the side of its margin where its alpha belongs.
     clearance = np.where(dual.at_zero, -r.upper, np.where(dual.at_cap, r.lower, -np.inf))
@@ -49,3 +49,10 @@ def face_radius(program: Program, space: KernelSpace, dual: DualPoint, shortfall
         return np.inf
     points = space.points[program.row[face]]
     return radius if eigenvalues_exceed(space.kernel, points, added, floor) else np.inf
+
+
+def _ridge_radius(program: Program, dual: DualPoint, shortfall: Ball) -> float:
+    """The squared hinge's dual is strongly concave already, so it needs no factorisation (eq:ridge-bound)."""
+    slope = shortfall - Ball(program.ridge, roundings(3) * program.ridge) * dual.alpha
+    size = np.where(dual.at_zero, np.maximum(slope.interval.upper, 0), slope.size)
+    return float(np.fmin(norm_bound(Ball(up(size / np.sqrt(program.ridge)))), np.inf))

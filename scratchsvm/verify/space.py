@@ -78,7 +78,7 @@ class KernelSpace:
         return self._expansion(vectors, vectors, coef)
 
     def _expansion(self, points: Any, vectors: Any, coef: Ball) -> Ball:
-        (p, q), (own_p, own_q) = self.kernel.error(points), self.kernel.error(vectors)
+        (p, q), (own_p, own_q) = self.kernel.error(points, vectors), self.kernel.error(vectors, points)
         summing = roundings(BLOCK + len(vectors) // BLOCK + 3 * tile_count(vectors))
         spread = np.column_stack([(summing + own_p) * coef.size + coef.radius, coef.size])
         positive = isinstance(self.kernel, RBF | Laplacian)
