@@ -24,6 +24,9 @@ from scratchsvm.solvers.weights import zero_weights
 TOLERANCE = 1e-12
 #: An interior-point method that has not converged after this many steps will not.
 MAX_STEPS = 200
+#: Clarabel gives up when a residual bounces above `tol_feas`, so that is left loose: the residuals fall with the
+#: gap anyway. Its default regularisation, 1e-8, blurs the small curvatures of a large C.
+STEADY = {"tol_feas": 1e-8, "static_regularization_constant": 1e-10}
 
 _STOPS: dict[str, Stop] = {
     "optimal": "converged",
@@ -134,13 +137,13 @@ def run(problem: Any, program: Program, tolerance: float, max_steps: int) -> tup
     """Solve a cvxpy problem with Clarabel, and return its steps and why it stopped."""
     import cvxpy as cp
 
-    tolerances = dict.fromkeys(("tol_gap_abs", "tol_gap_rel", "tol_feas"), tolerance)
+    settings = {"tol_gap_abs": tolerance, "tol_gap_rel": tolerance, **STEADY}
     if not program.hard:  # There is an optimum, but a large C can look to Clarabel as if there were none.
-        tolerances |= dict.fromkeys(("tol_infeas_rel", "reduced_tol_infeas_rel"), 0.0)
+        settings |= dict.fromkeys(("tol_infeas_rel", "reduced_tol_infeas_rel"), 0.0)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Solution may be inaccurate")  # The certificate says by how much.
         try:
-            problem.solve(cp.CLARABEL, max_iter=max_steps, max_threads=1, accept_unknown=True, **tolerances)
+            problem.solve(cp.CLARABEL, max_iter=max_steps, max_threads=1, accept_unknown=True, **settings)
         except cp.SolverError:
             return 0, "stalled"
     return problem.solver_stats.num_iters, _STOPS.get(problem.status, "stalled")
