@@ -27,8 +27,10 @@ from scratchsvm.solvers import fast
 DEFAULT_C = (0.1, 1.0, 10.0, 100.0, 1000.0)
 #: The default gammas are these multiples of the problem's own, so they suit the data's scale.
 DEFAULT_GAMMA_FACTORS = (1 / 16, 1 / 4, 1.0, 4.0, 16.0)
-#: The KKT violation at which a fit stops, as in LIBSVM. Further digits do not change which setting is best.
-TOLERANCE = 1e-3
+#: A fit stops at this KKT violation. Tighter, about one prediction in 5,000 changes, at up to twice the cost.
+TOLERANCE = 1e-2
+#: With fewer rows than this the tolerance shrinks in proportion, because each prediction weighs more.
+MANY_ROWS = 5_000
 #: Mean scores that differ by less than this are a tie: they differ only by the order of addition.
 _TIE = 1e-12
 
@@ -188,13 +190,14 @@ def _decision_path(
         raise InputError(f"nu = {first.nu:g} is infeasible in one of the folds. Lower it.")
     programs = [first if C is None else replace(first, C=C) for C in costs]
     memory, stopped = fast.Memory(), 0
+    tolerance = TOLERANCE * min(1, fold.n_samples / MANY_ROWS)
     alphas: list[Vector] = []
     for before, program in zip([first, *programs], programs, strict=False):
         solution = fast.solve(
             program,
             start=_carry(alphas[-1], before, program) if alphas else None,
             memory=memory,
-            tolerance=TOLERANCE,
+            tolerance=tolerance,
         )
         assert solution.alpha is not None
         alphas.append(solution.alpha)

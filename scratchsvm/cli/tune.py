@@ -10,7 +10,6 @@ from scratchsvm.cli.options import (
     Data,
     FormulationOptions,
     HoldoutOptions,
-    Jobs,
     Json,
     file_option,
 )
@@ -18,6 +17,11 @@ from scratchsvm.cli.output import aligned, progress, say, say_json
 
 if TYPE_CHECKING:
     from scratchsvm.tuning import Tuning
+
+#: With fewer rows, starting processes takes longer than the search.
+_ROWS_WORTH_PROCESSES = 2_000
+#: Each process keeps its own kernel values, up to a gigabyte, so more than this only on request.
+_MOST_PROCESSES = 4
 
 
 def tune(
@@ -37,10 +41,13 @@ def tune(
     holdout: HoldoutOptions,
     save: Annotated[str | None, file_option("Save the best model, for `predict`.")] = None,
     plot: Annotated[str | None, file_option("Draw the scores as a heat map: .png, .svg or .pdf.")] = None,
-    jobs: Jobs = 1,
+    jobs: Annotated[
+        int | None,
+        typer.Option(min=-1, metavar="N", help="Processes to work in.  [default: up to 4 for large data]"),
+    ] = None,
     as_json: Json = False,
 ) -> None:
-    """Choose C and gamma by cross-validation, then train and certify the best."""
+    """Choose C and gamma by cross-validation, and certify the best."""
     from scratchsvm import tuning
     from scratchsvm.cli import fitting
     from scratchsvm.cli.inputs import parse_numbers, read_inputs, scaling_of
@@ -63,7 +70,7 @@ def tune(
             gammas,
             folds=folds,
             seed=holdout.seed,
-            n_jobs=jobs or -1,
+            n_jobs=_default_jobs(inputs.problem.n_samples) if jobs is None else jobs or -1,
             prepare=partial(inputs.unscaled.prepared_on, scaling=scaling) if refitted else None,
             on_progress=lambda done, total: show(f"{done:,} of {total:,} fits"),
         )
@@ -71,13 +78,19 @@ def tune(
     if plot:
         write_atomically(plot, image(heat_map(found), check_plot(plot)))
         say(f"Drew the scores in {plot}.", aside=as_json)
-    result = fitting.fit(inputs.problem.replace(**found.best), "auto", jobs)
+    result = fitting.fit(inputs.problem.replace(**found.best), "auto", 1 if jobs is None else jobs)
     document, text = fitting.report(result, inputs, fitting.Outputs(save=save))
     if as_json:
         say_json(_to_dict(found) | document | {"model": result.to_dict()})
     else:
         say(text)
     raise typer.Exit(fitting.exit_status(result))
+
+
+def _default_jobs(rows: int) -> int:
+    from joblib import cpu_count
+
+    return min(int(cpu_count()), _MOST_PROCESSES) if rows >= _ROWS_WORTH_PROCESSES else 1
 
 
 def _to_dict(found: "Tuning") -> dict[str, Any]:
@@ -104,6 +117,6 @@ def _describe(found: "Tuning") -> str:
             )
     if found.unconverged:
         lines.append(
-            f"{found.unconverged:,} fits stopped short of the optimum, so some scores are rough. Try --scale."
+            f"Fits that stopped short, and may score wrongly: {found.unconverged:,}. Are the features scaled?"
         )
     return "\n".join(lines)

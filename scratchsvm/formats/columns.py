@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,13 +18,13 @@ from scratchsvm.limits import MAX_MAGNITUDE
 _FEW_VALUES = 12
 
 
-def find_column(names: Sequence[str], wanted: str) -> int | None:
-    """Return the position of a name: exact, or else the only one that differs just in case and spacing."""
-    if wanted in names:
-        return names.index(wanted)
-    key = _name_key(wanted)
-    matches = [j for j, name in enumerate(names) if _name_key(name) == key]
-    return matches[0] if len(matches) == 1 else None
+def column_finder(names: Sequence[str]) -> Callable[[str], int | None]:
+    """Return a look-up of positions: the exact name, or else the only one that differs in case or spacing."""
+    exact = {name: j for j, name in enumerate(names)}
+    alike: dict[str, int | None] = {}
+    for j, key in enumerate(map(_name_key, names)):
+        alike[key] = None if key in alike else j
+    return lambda name: exact[name] if name in exact else alike.get(_name_key(name))
 
 
 def _name_key(name: str) -> str:
@@ -33,10 +33,10 @@ def _name_key(name: str) -> str:
 
 def resolve(table: Table, option: str, given: Sequence[str]) -> list[int]:
     """Return the columns that an option names, by name or by number, singly or separated by commas."""
-    found = []
+    found, find = [], column_finder(table.names if given else ())
     for entry in given:
-        for wanted in [entry] if find_column(table.names, entry) is not None else entry.split(","):
-            position = find_column(table.names, wanted.strip())
+        for wanted in [entry] if find(entry) is not None else entry.split(","):
+            position = find(wanted.strip())
             if position is None and re.fullmatch(r" *-?[0-9]{1,9} *", wanted):
                 number = int(wanted)
                 if 1 <= abs(number) <= len(table.names):

@@ -15,6 +15,8 @@ Row = tuple[int, list[str]]
 
 #: With this many rows, a word that stands only in the first one is more likely a name than a rare class.
 _ENOUGH_TO_RECUR = 20
+#: Fewer do, if that row also has whole numbers where others have fractions.
+_ENOUGH_BESIDE_FRACTIONS = 6
 #: A line that starts with # and is no value: not a rank such as #3, a colour such as #ff0000, or #N/A.
 HASHED = re.compile(r"#(?!\d|[0-9a-fA-F]{3,}\b|N/A)")
 
@@ -74,7 +76,7 @@ class _Columns:
 
     def lone_word(self, cells: list[str]) -> str | None:
         """Return a word that stands only in this row, in a column where all other words recur."""
-        for j in self.textual if len(self.rows) >= _ENOUGH_TO_RECUR else ():
+        for j in self.textual:
             if [word for word, count in self.counts[j].items() if count == 1] == [cells[j].strip()]:
                 return cells[j]
         return None
@@ -166,10 +168,11 @@ def _names_are_numbers(row: Row, columns: _Columns, source: str) -> bool:
     if not all(number.isdigit() for number in numbers):
         return False
     counting = numbers == [str(k) for k in range(len(numbers))]
-    word = columns.lone_word(cells)
     fractions = any(
         not other[j].lstrip("-").isdigit() for other in columns.rows[1:] for j in columns.numeric[:2]
     )
+    telling = len(columns.rows) >= (_ENOUGH_BESIDE_FRACTIONS if fractions else _ENOUGH_TO_RECUR)
+    word = columns.lone_word(cells) if telling else None
     has_name = word is not None or len(numbers) < len(columns.numeric)
     if counting and fractions and len(numbers) + has_name > 2:
         return True

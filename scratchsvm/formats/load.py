@@ -69,7 +69,7 @@ def load_like(
     options = options or ReadOptions()
     only_known, options = bool(options.classes), replace(options, classes=())
     verbatim = classes is not None and labels.is_text(classes)
-    data = _open(source, options)
+    data = _open(source, options, recipe)
     if isinstance(data, Numbered):
         dataset = follow_numbered(data, recipe, options)
         if need_labels and dataset.y is None:
@@ -115,7 +115,7 @@ def _as_table(recipe: Recipe) -> Recipe:
     return replace(recipe, columns=columns, layout=(*names, "label"), label="label")
 
 
-def _open(source: PathLike, options: ReadOptions) -> Table | Numbered:
+def _open(source: PathLike, options: ReadOptions, recipe: Recipe | None = None) -> Table | Numbered:
     name = str(source)
     if _is_bundled(source):
         return bundled_table(name)
@@ -138,4 +138,14 @@ def _open(source: PathLike, options: ReadOptions) -> Table | Numbered:
         return from_arrays(name, file.X, file.y, "A problem file.", file.settings)
     if is_libsvm_data(text):
         return read_libsvm_data(text, name, regression=options.task == "regression")
-    return parse_table(text, name, options.header)
+    header = _header_like(text, recipe) if options.header is None and recipe else options.header
+    return parse_table(text, name, header)
+
+
+def _header_like(text: str, recipe: Recipe) -> bool | None:
+    """Say whether a new table has a header, where the training file knows what a few rows cannot show."""
+    if recipe.named:  # The names may be numbers, such as years; single digits are too likely to be data.
+        first = {cell for cell in re.split(r'[\t;,|"]', text[: text.find("\n")]) if len(cell) > 1}
+        return True if first.issuperset(column.name for column in recipe.columns) else None
+    all_words = recipe.columns and all(column.categories is not None for column in recipe.columns)
+    return False if all_words else None

@@ -62,7 +62,7 @@ def from_npz(content: bytes, source: str) -> Numbered:
 
 def learn_numbered(data: Numbered, options: ReadOptions) -> Dataset:
     """Read training data, finding the index base of a LIBSVM file."""
-    for option in ("label", "keep", "text"):
+    for option in ("label", "keep"):
         if getattr(options, option) not in (None, (), "none"):
             raise InputError(f"--{option} names a column of a table, and {data.source} is not a table.")
     notes, X, first = list(data.notes), data.X, 1
@@ -98,7 +98,9 @@ def learn_numbered(data: Numbered, options: ReadOptions) -> Dataset:
     if task != "classification" or dataset.y is None:
         return dataset
     y = labels.plain_labels(dataset.y)
-    return replace(dataset, y=y).noting(labels.describe_classes(y, data.source, "y"))
+    return replace(dataset, y=y).noting(
+        labels.describe_classes(y, data.source, "y", verbatim=bool(options.text or data.settings))
+    )
 
 
 def follow_numbered(data: Numbered, recipe: Recipe, options: ReadOptions) -> Dataset:

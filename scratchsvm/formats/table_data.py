@@ -271,7 +271,8 @@ def _match_columns(
     names = table.names
     if not (table.named and recipe.named):
         unlabelled = tuple(name for name in recipe.layout if name != recipe.label)
-        used = tuple(name for name in recipe.layout if name in {*wanted, recipe.label})
+        needed = {*wanted, recipe.label}
+        used = tuple(name for name in recipe.layout if name in needed)
         fitting = {layout for layout in (recipe.layout, unlabelled, used) if len(layout) == len(names)}
         fitting = fitting or (
             {tuple(n for n in used if n != recipe.label)} if len(names) == len(wanted) else set()
@@ -284,19 +285,17 @@ def _match_columns(
             )
         names = fitting.pop()
         notes.append("Columns were matched by position.")
-    exact = {name: j for j, name in enumerate(names)}
-    found = [exact[name] if name in exact else columns.find_column(names, name) for name in wanted]
+    find = columns.column_finder(names)
+    found = list(map(find, wanted))
     claims = Counter(found)
-    absent = [
-        n for n, j in zip(wanted, found, strict=True) if j is None or (claims[j] > 1 and n not in exact)
-    ]
+    absent = [n for n, j in zip(wanted, found, strict=True) if j is None or (claims[j] > 1 and n != names[j])]
     if absent:
         raise InputError(
             f"{table.source} lacks the column {listing(absent)}, which the model needs. "
             f"It has {listing(names, 30)}."
         )
     positions = [j for j in found if j is not None]
-    label = None if recipe.label is None else columns.find_column(names, recipe.label)
+    label = None if recipe.label is None else find(recipe.label)
     if label is None and options.label is not None:
         label = columns.resolve(table, "--label", [options.label])[0]
     if spare := [table.names[j] for j in sorted(set(range(len(names))) - {*positions, label})]:

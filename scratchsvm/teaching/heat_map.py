@@ -24,7 +24,7 @@ def heat_map(tuning: Tuning) -> Figure:
         axis.set_label_text("" if values == (None,) else name)
     if max(scores.shape) <= _MOST_NUMBERED:
         for (row, column), score in np.ndenumerate(scores):
-            dark = (cells.norm(score) > 0.5) != lower_is_better
+            dark = (2 * score > scores.min() + scores.max()) != lower_is_better
             colour, size = "white" if dark else "black", min(10, 90 / scores.shape[1])
             ax.text(column, row, f"{score:.4g}", ha="center", va="center", color=colour, size=size)
     row, column = tuning.best_index

@@ -117,7 +117,7 @@ REFUSED = {
     "prices as label": ("x,y\n" + "".join(f"0.5,{k * k}\n" for k in range(40)), "40 different.*--label"),
     "identifier last": ("x,y,id\n1,a,1\n2,b,2\n", '"id" is an identifier.*--label'),
     "constant last column": (each_line(CLEAN, "{},ok"), '"ok" in every row'),
-    "years as names": ("2019,2020,kind\n" + "1.5,2,a\n2.5,3,b\n" * 10, "--header or --no-header"),
+    "years as names": ("2019,2020,kind\n" + "1.5,2,a\n2.5,3,b\n" * 3, "--header or --no-header"),
     "header only": (HEADER, "no rows of data"),
     "empty": ("", "is empty"),
     "workbook": (zipped(("[Content_Types].xml", ""), ("xl/workbook.xml", "")), "Save the sheet as CSV"),
@@ -141,7 +141,7 @@ def test_options_settle_what_is_ambiguous(read):
     assert read("a;b;y\n19.000;0,5;0\n500;1;1\n").X[0].tolist() == [19000, 0.5]
     assert read("x,y\n1,a\n2,A\n", text=("y",)).y.tolist() == ["a", "A"]
     assert read(REFUSED["years as names"][0], header=True).feature_names == ["2019", "2020"]
-    assert len(read(REFUSED["years as names"][0], header=False).y) == 21
+    assert len(read(REFUSED["years as names"][0], header=False).y) == 7
 
 
 @pytest.mark.parametrize(
@@ -200,6 +200,19 @@ def test_new_rows_are_scaled_as_the_training_rows_were(read, write, scaling):
     train = read("a,b,y\n0,0.1,0\n4,0.1,1\n").prepared(scaling)
     assert train.X.tolist() == [[-1, 0], [1, 0]]
     assert load_like(write("a,b\n8,1.1\n", "new.csv"), train.recipe).X.tolist() == [[3, 1]]
+
+
+def test_the_training_file_settles_whether_new_rows_have_a_header(read, write):
+    years = read(REFUSED["years as names"][0], header=True).recipe
+    assert load_like(write("2020,2019\n5,6\n"), years).X.tolist() == [[6, 5]]
+    words = read("sun,hot,no\nrain,hot,yes\nsun,cool,yes\nrain,cool,no\n").recipe
+    assert len(load_like(write("sun,hot\nrain,cool\n"), words).X) == 2
+
+
+def test_rows_that_resemble_comments_or_totals_are_kept(read):
+    assert len(read("#f00\t0,5\t1\n#0f0\t1,5\t0\n#f00\t2,5\t1\n#0f0\t3,5\t0\n").y) == 4
+    assert len(read("firm,x,y\nShell,1,0\nShell,2,1\nTotal,3,0\nTotal,4,1\n").y) == 4
+    assert read("2019 sales,y\n1.5,0\n2.5,1\n").feature_names == ["2019 sales"]
 
 
 class TestFollowing:
