@@ -20,7 +20,7 @@ from scratchsvm import SVC, SVR, InputError, Kernel, NuSVC, OneClassSVM
 from scratchsvm.kernels import Custom
 
 X, y = make_blobs(120, centers=4, cluster_std=3, random_state=0)
-#: Enough kernel values for the package to start threads of its own.
+#: Enough rows for a fit to take many steps.
 LARGE = make_classification(1600, 8, flip_y=0.2, random_state=0)
 
 
@@ -86,7 +86,7 @@ def test_pairs_and_searches_run_on_a_dask_cluster(tmp_path, recwarn):
     assert search.best_score_ == GridSearchCV(SVC(), {"C": [0.1, 1]}, cv=2).fit(X, y).best_score_
 
 
-def test_concurrent_fits_do_not_disturb_each_other_or_the_thread_settings():
+def test_concurrent_fits_do_not_disturb_each_other():
     def job(model):
         return model.fit(*LARGE).model_.decision_function(LARGE[0][:20])
 
@@ -94,12 +94,44 @@ def test_concurrent_fits_do_not_disturb_each_other_or_the_thread_settings():
         return [SVC(), SVC(kernel="linear"), SVR(), OneClassSVM()]
 
     expected = [job(model) for model in models()]
-    with threadpool_limits(2, "blas"):
-        before, errors = blas_threads(), np.geterr()
-        with ThreadPoolExecutor(4) as pool:
-            found = list(pool.map(job, models()))
-        assert (blas_threads(), np.geterr()) == (before, errors)
-    assert_allclose(found, expected, atol=1e-6)
+    with ThreadPoolExecutor(4) as pool:
+        assert_allclose(list(pool.map(job, models())), expected, atol=1e-6)
+
+
+#: The fit that starts first also ends first, and its thread lives on. threadpoolctl lets only the thread that
+#: set OpenBLAS's limit change it, so this needs a process in which no other has.
+OVERLAPPING_FITS = """
+from concurrent.futures import ThreadPoolExecutor
+from threading import Event
+import numpy as np, scipy.linalg
+from threadpoolctl import threadpool_info, threadpool_limits
+from scratchsvm import Problem, solve
+
+def counts():
+    return [info["num_threads"] for info in threadpool_info()]
+
+def fit(started, proceed):
+    X = np.random.default_rng(0).normal(size=(50, 2))
+    solve(Problem(X, X[:, 0] > 0), on_step=lambda step: (started.set(), proceed.wait(60)))
+
+before, first_started, second_started, first_done = counts(), Event(), Event(), Event()
+with ThreadPoolExecutor(2) as pool:
+    first = pool.submit(fit, first_started, second_started)
+    assert first_started.wait(60)
+    second = pool.submit(fit, second_started, first_done)
+    first.result(), first_done.set(), second.result()
+    assert counts() == before, "the settings were not restored"
+    with threadpool_limits(1):
+        assert set(counts()) == {1}, "the user can no longer change them"
+"""
+
+
+def test_overlapping_fits_leave_the_thread_settings_as_they_were_and_in_the_users_hands():
+    two_threads = os.environ | {"OMP_NUM_THREADS": "2", "OPENBLAS_NUM_THREADS": "2"}
+    child = subprocess.run(
+        [sys.executable, "-c", OVERLAPPING_FITS], env=two_threads, capture_output=True, text=True
+    )
+    assert child.returncode == 0, child.stderr
 
 
 def test_one_model_predicts_from_many_threads():
