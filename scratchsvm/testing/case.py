@@ -29,6 +29,8 @@ class Case:
     premise: Callable[["Case"], Any] | None = field(default=None, repr=False)
     #: The name of the case that poses the same problem in another order, or with the labels swapped.
     twin: str | None = None
+    #: Whether it belongs to the hard suite.
+    extreme: bool = False
 
     def __post_init__(self) -> None:
         problem = self.problem

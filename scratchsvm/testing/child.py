@@ -11,6 +11,7 @@ import time
 import traceback
 import warnings
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from scratchsvm.errors import InputError
 from scratchsvm.formats.files import quote
@@ -93,7 +94,7 @@ class Child:
     def close(self, *, gently: bool = False) -> None:
         import psutil
 
-        family = []
+        family: list[Any] = []
         try:
             with contextlib.suppress(psutil.Error):  # Some may have left the group, as `timeout` does.
                 family = [] if self._has_ended() else psutil.Process(self.pid).children(recursive=True)

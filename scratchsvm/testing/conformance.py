@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from scratchsvm import validation
+from scratchsvm.audit.claim import LOOSEST_STOP, TIGHTEST_STOP
 from scratchsvm.errors import InputError
 from scratchsvm.formats.files import quote
 from scratchsvm.testing import suites
@@ -16,13 +17,12 @@ from scratchsvm.testing.outcome import Examiner, Outcome
 from scratchsvm.testing.scorecard import Scorecard
 from scratchsvm.testing.subject import Subject
 
-#: A subject's own tolerance counts within this range. Below it, the float32 kernel of LIBSVM would fail it;
-#: above it, the verdicts would let clear faults through.
-LEAST_TOLERANCE, GREATEST_TOLERANCE = 1e-3, 1e-2
 #: After this many hangs the verdict is settled, and the subject is no longer given the whole timeout.
 PATIENT_HANGS = 2
 #: A subject that has had to be restarted for each of its first so many cases will never answer.
 HOPELESS = 6
+#: The run ends once further hangs and restarts have cost this much.
+LOST_SECONDS = 60.0
 
 
 def audit(
@@ -59,14 +59,12 @@ def audit(
     timeout = validation.number("timeout", timeout, 0, 1e9, open_low=True)
     shrink = validation.number("shrink", shrink, 0, 1e9)
     if tolerance is not None:
-        tolerance = validation.number("tolerance", tolerance, 0, 1, open_low=True)
+        tolerance = validation.number("tolerance", tolerance, TIGHTEST_STOP, LOOSEST_STOP)
     if max_failures is not None:
         validation.number("max_failures", max_failures, 1, 1e9)
 
     running = Subject(subject, offer, timeout, isolate)
     try:
-        if tolerance is None:
-            tolerance = min(max(running.offer.tolerance or 0, LEAST_TOLERANCE), GREATEST_TOLERANCE)
         examiner = Examiner(running, tolerance, timeout)
         offered = [case for case in chosen if running.offer.covers(case.problem)]
         if not offered:
@@ -85,7 +83,6 @@ def audit(
         overrides=offer,
         suite=suite if isinstance(suite, str) else "custom",
         seed=seed,
-        tolerance=tolerance,
         outcomes=tuple(diagnosed.get(outcome.case, outcome) for outcome in outcomes),
         findings=tuple(findings),
         fixed=tuple(o.case.name for o in outcomes if o.status == "passed" and o.case.name in excused),
@@ -114,22 +111,26 @@ def _run(
 ) -> list[Outcome]:
     outcomes: list[Outcome] = []
     failures = hangs = restarts = 0
+    lost, why = 0.0, ""
     for case in cases:
-        if failures == max_failures or restarts == len(outcomes) >= HOPELESS:
-            why = (
-                "The limit on failures was reached."
-                if failures == max_failures
-                else "The subject never replied."
-            )
-            return outcomes + [Outcome(left, "not_run", reason=why) for left in cases[len(outcomes) :]]
+        if why:
+            outcomes.append(Outcome(case, "not_run", reason=why))
+            continue
         tell(f"{len(outcomes)} of {len(cases)} cases, {failures} failed; now {case.name}")
+        # A score must not depend on how many cases hung before.
+        examiner.patient = hangs < PATIENT_HANGS or case.extreme
         outcome = examiner.examine(case)
         if outcome.status in ("failed", "undecided") and case.name in excused:
             outcome = replace(outcome, status="known")
-        elif outcome.status == "failed":
-            failures += 1
-            hangs += outcome.verdict == "hang"
-            restarts += examiner.subject.restartable and not examiner.subject.history
-            examiner.patient = hangs < PATIENT_HANGS
         outcomes.append(outcome)
+        failures += outcome.status == "failed"
+        if outcome.status == "failed" and examiner.subject.stopped:
+            hangs, restarts = hangs + (outcome.verdict == "hang"), restarts + 1
+            lost += 0 if case.extreme else outcome.seconds + examiner.subject.start_seconds
+        if failures == max_failures:
+            why = "The limit on failures was reached."
+        elif restarts == len(outcomes) >= HOPELESS:
+            why = "The subject gave no reply to any case."
+        elif lost > LOST_SECONDS + PATIENT_HANGS * examiner.timeout:
+            why = f"Hangs and restarts had taken {lost:.0f} s. Mend those first, or list them as known."
     return outcomes

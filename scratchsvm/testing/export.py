@@ -7,6 +7,7 @@ from typing import Any
 from scratchsvm.errors import InputError
 from scratchsvm.formats.files import PathLike, check_outputs, write_atomically
 from scratchsvm.formats.json_values import dumps, dumps_document
+from scratchsvm.result import Result
 from scratchsvm.testing.case import Case, hard_margin, weighted
 
 README = """\
@@ -32,9 +33,9 @@ the file as "claim": {"alpha": [...], "b": ...} and run `scratchsvm check` on it
 """
 
 
-def expected(case: Case) -> dict[str, Any]:
+def expected(case: Case, answer: Result | None = None) -> dict[str, Any]:
     """Return the certified answer, as the README above describes it."""
-    answer = case.answer
+    answer = answer or case.answer
     if answer.status not in ("optimal", "approximate"):
         return {"status": answer.status}
     known = {

@@ -75,7 +75,7 @@ def _needs_history(examiner: Examiner, finding: Finding, outcomes: Sequence[Outc
             if fails_after(()):  # Then it was luck that it passed alone.
                 break
             after = suspects[0].name if len(suspects) == 1 else f"the {len(suspects)} cases before it"
-            remark = f"A newly started subject passes this case, but fails it after {after}: a fit leaves state behind."
+            remark = f"Asked first, this case passes. It fails after {after}: a fit leaves state behind."
             return Finding("state", (), 1, example, tuple(suspects), (remark,))
     remark = "Asked again, the subject passed this case: it depends on chance or timing that the seed does not fix."
     return Finding("unrepeatable", (), 1, example, remarks=(remark,))
@@ -88,13 +88,18 @@ def _shrunk(examiner: Examiner, finding: Finding, deadline: float) -> Finding:
         if not examiner.subject.offer.covers(case.problem) or _degenerate(case) > _degenerate(original.case):
             return None
         outcome = examiner.examine(case)
-        if outcome.status != "failed" or outcome.judged != original.judged:
-            return None
-        if finding.cause != UNEXPLAINED and finding.cause not in causes(outcome):
-            outcome = examiner.diagnosed(outcome)
-        return outcome if finding.cause in (UNEXPLAINED, *causes(outcome)) else None
+        alike = outcome.judged if original.judged else outcome.verdict == original.verdict
+        return outcome if outcome.status == "failed" and alike else None
 
-    example = examiner.diagnosed(shrink(original, fails, deadline))
+    def with_the_cause(outcome: Outcome | None) -> Outcome | None:
+        found = outcome and examiner.diagnosed(outcome)
+        return found if found and finding.cause in (UNEXPLAINED, *causes(found)) else None
+
+    # Verdicts are cheap. Only if the cause gets lost on the way is it confirmed at every step.
+    halfway = (time.monotonic() + deadline) / 2 if original.judged else deadline
+    example = with_the_cause(shrink(original, fails, halfway)) or shrink(
+        original, lambda case: with_the_cause(fails(case)), deadline
+    )
     remarks = finding.remarks
     if (
         example.judged

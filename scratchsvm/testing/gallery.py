@@ -193,7 +193,7 @@ class LosesRowsPast256(Fault, cause="ignored_row"):
         return np.append(super().costs(C)[:-1], 0) if len(self.y) > 256 else super().costs(C)
 
 
-class MergesRepeatedRows(Fault, cause="weights"):
+class MergesRepeatedRows(Fault, cause="ignored_row"):
     def costs(self, C: float) -> Vector:
         first = first_copy(np.column_stack([self.problem.X, self.y]))
         return np.where(first == np.arange(len(first)), super().costs(C), 0)

@@ -13,6 +13,8 @@ from scratchsvm.testing.shrink import complexity
 UNEXPLAINED = "unexplained"
 #: Diagnoses that say what is wrong and not why. They name a group only if nothing deeper was confirmed.
 SYMPTOMS = ("box", "equality", "weight_vector", "decision_values", "probe_values")
+#: Diagnoses that many other faults bring with them, and that give way to those where both explain as much.
+BROAD = ("intercept", "normalisation", "stalled", "early_stop")
 #: So many failures are diagnosed, and more if it takes more to have one of every likeness.
 SAMPLE = 10
 #: On fewer rows, different faults often give the same answer; on more, a diagnosis is slow.
@@ -56,10 +58,15 @@ def group(examiner: Examiner, failures: Sequence[Outcome], deadline: float) -> l
             break
         left[left.index(failure)] = examiner.diagnosed(failure)
 
-    explained = _cover([failure for failure in left if _deep(failure)])
+    explained: dict[str, list[Outcome]] = {}
+    for cause, members in _cover([failure for failure in left if _deep(failure)]).items():
+        # A cause seen once, among failures that a commoner cause explains, is most likely a coincidence.
+        seen = {_likeness(member) for others in explained.values() for member in others}
+        if len(members) > 1 or _likeness(members[0]) not in seen:
+            explained[cause] = members
     alike: dict[str, list[Outcome]] = {cause: [] for cause in explained}
     apart = []
-    for failure in (failure for failure in left if not _deep(failure)):
+    for failure in (failure for failure in left if not explained.keys() & set(_deep(failure))):
         # One that was searched in vain joins only its very like; for the others, the same verdict will do.
         for depth in (None,) if failure.searched else (None, 1):
             votes = Counter(
@@ -102,7 +109,8 @@ def _cover(failures: list[Outcome]) -> dict[str, list[Outcome]]:
     """Take the cause that explains most failures, then the one that explains most of the rest, and so on."""
     groups = {}
     while failures:
-        cause = Counter(cause for failure in failures for cause in causes(failure)).most_common(1)[0][0]
+        counts = Counter(cause for failure in failures for cause in causes(failure))
+        cause = max(counts, key=lambda cause: (counts[cause], cause not in BROAD))
         groups[cause] = [failure for failure in failures if cause in causes(failure)]
         failures = [failure for failure in failures if cause not in causes(failure)]
     return groups

@@ -1,11 +1,10 @@
 """Put one case to a subject, and have `check` judge the reply."""
 
-import time
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from scratchsvm.audit.check import check
-from scratchsvm.audit.claim import Diagnosis
+from scratchsvm.audit.claim import LOOSEST_STOP, USUAL_STOP, Diagnosis
 from scratchsvm.audit.report import Report
 from scratchsvm.errors import InputError
 from scratchsvm.testing.case import Case
@@ -32,6 +31,7 @@ class Outcome:
     claim: dict[str, Any] | None = None
     report: Report | None = None
     seconds: float = 0.0
+    tolerance: float = USUAL_STOP
     searched: bool = False  # For the causes of a wrong answer.
 
     @property
@@ -45,45 +45,46 @@ class Outcome:
 
 
 class Examiner:
-    def __init__(self, subject: Subject, tolerance: float, timeout: float) -> None:
+    """`tolerance` is the user's, or None to go by what the subject states."""
+
+    def __init__(self, subject: Subject, tolerance: float | None, timeout: float) -> None:
         self.subject, self.tolerance, self.timeout = subject, tolerance, timeout
         self.patient = True
         self._slowest = 0.0
 
     def examine(self, case: Case) -> Outcome:
         size = max(1, case.problem.n_samples / TIMED_ROWS)
-        wait = (
-            self.timeout if self.patient else min(self.timeout, max(LEAST_WAIT, IMPATIENCE * self._slowest))
+        impatient = min(self.timeout, max(LEAST_WAIT, IMPATIENCE * self._slowest))
+        reply = self.subject.ask(case, size * (self.timeout if self.patient else impatient))
+        if reply.claim:
+            self._slowest = max(self._slowest, reply.seconds / size)
+        stated = (reply.claim or {}).get("tolerance", self.subject.offer.tolerance) or 0
+        # Held to a tighter tolerance that it states, LIBSVM would fail for its float32 kernel.
+        tolerance = self.tolerance or min(LOOSEST_STOP, max(USUAL_STOP, stated))
+        return replace(
+            _judge(case, reply, tolerance, diagnose=False), seconds=reply.seconds, tolerance=tolerance
         )
-        warm, started = bool(self.subject.history), time.monotonic()
-        reply = self.subject.ask(case, wait * size)
-        seconds = time.monotonic() - started
-        if reply.claim and warm:
-            self._slowest = max(self._slowest, seconds / size)
-        return replace(self._judge(case, reply, diagnose=False), seconds=seconds)
 
     def diagnosed(self, outcome: Outcome) -> Outcome:
         """Return a wrong answer's outcome with its causes, which take many times longer than the verdict."""
         if outcome.searched or not outcome.judged:
             return outcome
-        judged = self._judge(outcome.case, Reply(outcome.claim), diagnose=True)
+        judged = _judge(outcome.case, Reply(outcome.claim), outcome.tolerance, diagnose=True)
         return replace(outcome, report=judged.report, reason=judged.reason, searched=True)
 
-    def _judge(self, case: Case, reply: Reply, *, diagnose: bool) -> Outcome:
-        if reply.mishap == "unsupported":
-            return Outcome(case, "declined", reply.mishap, reply.reason)
-        if reply.mishap == "error" and case.answer.status == "infeasible":
-            return Outcome(
-                case, "passed", "refused", "The problem has no solution, and the subject gave none."
-            )
-        if reply.mishap or reply.claim is None:
-            return Outcome(case, "failed", reply.mishap or "", reply.reason, reply.claim)
-        # A tolerance inside a claim would let the subject loosen its own verdict, unseen, case by case.
-        claim = reply.claim | {"tolerance": self.tolerance}
-        probe = {"probe": case.probe} if "probe_values" in claim else {}
-        try:
-            report = check(case.problem, **claim, **probe, reference=case.answer, diagnose=diagnose)
-        except InputError as error:
-            return Outcome(case, "failed", "malformed", f"The claim cannot be judged: {error}", claim)
-        status: Status = "passed" if report.passed else "failed" if report.failed else "undecided"
-        return Outcome(case, status, report.verdict, report.worst.reason, claim, report)
+
+def _judge(case: Case, reply: Reply, tolerance: float, *, diagnose: bool) -> Outcome:
+    if reply.mishap == "unsupported":
+        return Outcome(case, "declined", reply.mishap, reply.reason)
+    if reply.mishap == "error" and case.answer.status == "infeasible":
+        return Outcome(case, "passed", "refused", "The problem has no solution, and the subject gave none.")
+    if reply.mishap or reply.claim is None:
+        return Outcome(case, "failed", reply.mishap or "", reply.reason, reply.claim)
+    claim = reply.claim | {"tolerance": tolerance}
+    probe = {"probe": case.probe} if "probe_values" in claim else {}
+    try:
+        report = check(case.problem, **claim, **probe, reference=case.answer, diagnose=diagnose)
+    except InputError as error:
+        return Outcome(case, "failed", "malformed", f"The claim cannot be judged: {error}", claim)
+    status: Status = "passed" if report.passed else "failed" if report.failed else "undecided"
+    return Outcome(case, status, report.verdict, report.worst.reason, claim, report)

@@ -1,5 +1,6 @@
 """The messages of the conformance protocol: one JSON object a line (docs/conformance.md)."""
 
+import math
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -21,7 +22,7 @@ _ANSWERS = ("claim", "unsupported", "error")
 #: A subject's own words are cut to this many characters.
 REASON_LENGTH = 400
 
-#: The ways in which a subject can fail to give a claim. After the last four it has to be restarted.
+#: The ways in which a subject can fail to give a claim.
 Mishap = Literal["unsupported", "error", "malformed", "stray_output", "crash", "hang", "flood"]
 
 
@@ -52,6 +53,7 @@ class Reply:
     claim: dict[str, Any] | None = None
     mishap: Mishap | None = None
     reason: str = ""
+    seconds: float = 0.0
 
 
 def kernels_taking(names: Collection[str]) -> list[str]:
@@ -83,8 +85,10 @@ def read_greeting(message: Any, default_name: str) -> Offer:
         if not isinstance(given.get(key, False), bool):
             raise InputError(f"{key} must be true or false.")
     if "tolerance" in given:
-        given["tolerance"] = validation.number("tolerance", as_number(given["tolerance"], "tolerance"), 0, 1)
-    return Offer(**given | {"name": printable(given.get("name", default_name))})
+        given["tolerance"] = validation.number(
+            "tolerance", as_number(given["tolerance"], "tolerance"), 0, math.inf
+        )
+    return Offer(printable(given.pop("name", default_name)), **given)
 
 
 def request(number: int, case: Case) -> dict[str, Any]:

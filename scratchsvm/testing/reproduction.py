@@ -14,6 +14,7 @@ from scratchsvm.arrays import dense
 from scratchsvm.testing.case import Case, weighted
 from scratchsvm.testing.export import expected
 from scratchsvm.testing.grouping import UNEXPLAINED, Finding
+from scratchsvm.training import solve
 
 #: An example with more rows or features than this is left to the files.
 SHOWN_ROWS, SHOWN_FEATURES = 12, 4
@@ -34,10 +35,9 @@ def describe(finding: Finding, test: str) -> str:
     # On a few rows, other causes are often confirmed by coincidence, and so are other readings of this one.
     sentences += [found.message for found in example.diagnoses if finding.cause in (found.code, UNEXPLAINED)]
     larger = finding.failures[0]
-    if larger.case is not case:
-        sentences += [
-            f"In {larger.case.name}: {d.message}" for d in larger.diagnoses if d.code == finding.cause
-        ]
+    for found in larger.diagnoses:
+        if found.code == finding.cause and found.message not in sentences:
+            sentences.append(f"In {larger.case.name}: {found.message}")
     parts = ["\n".join(textwrap.fill(text, WIDTH) for text in (*sentences, *finding.remarks))]
     shrunk = all(case is not failure.case for failure in finding.failures)
     parts.append(f"{'Shrunk from' if shrunk else 'The case'} {case.name}: {case.problem}, seed {case.seed}")
@@ -58,7 +58,9 @@ def _numbers(values: Any, digits: int = 6) -> str:
 
 
 def _worked(case: Case, claim: Mapping[str, Any]) -> str:
-    problem, right = case.problem, expected(case)
+    problem = case.problem
+    answer = solve(problem, "exact")
+    right = expected(case, answer)
     lines = [f"  x = ({_numbers(x, 10)})" for x in dense(problem.X)]
     width = max(map(len, lines))
     for row, (y, weight) in enumerate(zip(problem.y, problem.weight, strict=True)):
@@ -67,16 +69,16 @@ def _worked(case: Case, claim: Mapping[str, Any]) -> str:
         return "\n".join([*lines, f"  The problem is {right['status']}."])
 
     given = dict(claim)
-    if "support" in given and np.shape(given["support"]) == np.shape(given.get("alpha")):
+    if "support" in given and np.shape(given["support"]) == np.shape(given.get("alpha", ())):
         given["alpha"] = np.bincount(given["support"], given["alpha"], problem.n_samples)
-    exact = {
+    exact: dict[str, str] = {
         key: _numbers(right[key])
         for key in ("alpha", "w", "b", "decision_values", "probe_values")
         if key in right
     }
     low, high = (_numbers(np.round(end, 9)) for end in right["intercept_interval"])
     exact["b"] = low if low == high else f"any in [{low}, {high}]"
-    exact["objective"] = _numbers(case.answer.objective.mid)
+    exact["objective"] = _numbers(answer.objective.mid)
     names = {"decision_values": "f(X)", "probe_values": "f(probe)"}
     table = [("", "exact", "the subject's" * bool(given))]
     table += [(names.get(key, key), text, _numbers(given.get(key, []))) for key, text in exact.items()]
@@ -86,10 +88,12 @@ def _worked(case: Case, claim: Mapping[str, Any]) -> str:
     )
 
 
-def pytest_module(finding: Finding, subject: Any, overrides: Mapping[str, Any], tolerance: float) -> str:
+def pytest_module(finding: Finding, subject: Any, overrides: Mapping[str, Any]) -> str:
     """Everything of the user's goes in through `repr`, so that it stays data."""
     imports, expression = _source_of(subject)
-    settings = "".join(f", {key}={value!r}" for key, value in {"tolerance": tolerance, **overrides}.items())
+    settings = "".join(
+        f", {key}={value!r}" for key, value in {"tolerance": finding.example.tolerance, **overrides}.items()
+    )
     lines = [*imports, "from scratchsvm import Problem", "from scratchsvm.testing import Case, audit", "", ""]
     if expression:
         lines += [f"def test_{finding.cause}():", f"    subject = {expression}"]

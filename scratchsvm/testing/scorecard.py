@@ -39,12 +39,16 @@ class Scorecard:
     overrides: dict[str, Any]  # The keys of the greeting that the caller gave.
     suite: str
     seed: int
-    tolerance: float
     outcomes: tuple[Outcome, ...]
     findings: tuple[Finding, ...]
     fixed: tuple[str, ...]  # Cases that are listed as known failures, but passed.
     not_offered: int
     seconds: float
+
+    @property
+    def tolerance(self) -> float:
+        """The loosest stopping tolerance that any claim was allowed."""
+        return max(outcome.tolerance for outcome in self.outcomes if outcome.status != "not_run")
 
     @property
     def counts(self) -> dict[Status, int]:
@@ -115,7 +119,7 @@ class Scorecard:
 
     def test(self, finding: Finding) -> str:
         """Return a pytest module that fails for as long as the finding's example does."""
-        return reproduction.pytest_module(finding, self.subject, self.overrides, self.tolerance)
+        return reproduction.pytest_module(finding, self.subject, self.overrides)
 
     def __repr__(self) -> str:
         parts = [self.headline, self._table(), "\n".join(self.notes)]

@@ -112,7 +112,7 @@ def _tiny(case: Case) -> Iterator[Maker]:
         return
     for count in np.linspace(2, TINY_ROWS, TINY_PROBLEMS).round().astype(int):
         X, y = random.randint(-2, 5, (count, 1)), random.permutation(np.resize([1, -1], count))
-        y = random.randint(0, 4, count) if problem.task == "regression" else y
+        y = random.randint(0, 4, (count,)) if problem.task == "regression" else y
         weight = random.randint(1, 4, count) if weighted(problem) else None
         yield partial(_changed, case, [[-9], [1], [9]], X=X, y=y, sample_weight=weight)
 

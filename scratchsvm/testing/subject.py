@@ -30,13 +30,13 @@ class Subject:
     """A command that speaks the protocol, or a fit function or estimator that is made to."""
 
     def __init__(self, subject: Any, offer: Mapping[str, Any], timeout: float, isolate: bool | None) -> None:
-        self.given, self._start_seconds = subject, max(START_FACTOR * timeout, START_SECONDS)
+        self._start_timeout = max(START_FACTOR * timeout, START_SECONDS)
         self._child: Child | None = None
         self._local: PythonSubject | None = None
         self._strays: list[str] = []
         self._count = 0
-        #: The cases that the present process has been asked.
-        self.history: list[Case] = []
+        #: How long the last start took.
+        self.start_seconds = 0.0
         if isinstance(subject, list | tuple):
             if not subject or not all(isinstance(word, str | os.PathLike) for word in subject):
                 raise InputError('A command is a list of words, such as ["node", "adapter.js"].')
@@ -58,44 +58,54 @@ class Subject:
     def restartable(self) -> bool:
         return self._local is None
 
+    @property
+    def stopped(self) -> bool:
+        return self.restartable and self._child is None
+
     def ask(self, case: Case, seconds: float) -> Reply:
-        self._count += 1
-        message = dumps(request(self._count, case))
-        if self._local:
-            return read_reply(json.loads(self._local.reply(json.loads(message))), case)
-        try:
-            if self._child is None:
+        if self.stopped:
+            try:
                 self._start()
-        except InputError as error:
-            return Reply(mishap="crash", reason=str(error))
-        assert self._child is not None
-        self.history.append(case)
+            except InputError as error:
+                return Reply(mishap="crash", reason=str(error))
+        started = time.monotonic()
         try:
-            self._child.send(message)
-            reply = read_reply(self._await(self._child, "id", self._count, seconds), case)
+            reply = read_reply(self._exchange(case, seconds), case)
         except ChildError as error:
             self.stop()
-            return Reply(mishap=error.mishap, reason=str(error))
-        strays, self._strays = self._strays, []
-        return replace(reply, mishap="stray_output", reason=_stray_reason(strays[0])) if strays else reply
+            reply = Reply(mishap=error.mishap, reason=str(error))
+        if self._strays:
+            reply, self._strays = Reply(mishap="stray_output", reason=_stray_reason(self._strays[0])), []
+        return replace(reply, seconds=time.monotonic() - started)
+
+    def _exchange(self, case: Case, seconds: float) -> dict[str, Any]:
+        self._count += 1
+        line = dumps(request(self._count, case))
+        if self._local:
+            return _parsed(self._local.reply(json.loads(line)))
+        assert self._child is not None
+        self._child.send(line)
+        return self._await(self._child, "id", self._count, seconds)
 
     def stop(self, *, gently: bool = False) -> None:
         """End the process. The next case starts a new one."""
-        child, self._child, self._strays, self.history = self._child, None, [], []
+        child, self._child, self._strays = self._child, None, []
         if child:
             child.close(gently=gently)
 
     def _start(self) -> dict[str, Any]:
-        self._child = Child(self._program)
+        started, self._child = time.monotonic(), Child(self._program)
         try:
-            return self._await(self._child, "protocol", None, self._start_seconds)
+            return self._await(self._child, "protocol", None, self._start_timeout)
         except BaseException as error:
             self.stop()
             if not isinstance(error, ChildError):
                 raise
             raise InputError(
-                f'The subject must speak first, with a line such as {{"protocol": 1, "kernels": ["linear"]}}. {error}'
+                f'The subject must speak first, as in {{"protocol": 1, "kernels": ["linear"]}}. {error}'
             ) from error
+        finally:
+            self.start_seconds = time.monotonic() - started
 
     def _await(self, child: Child, key: str, value: int | None, seconds: float) -> dict[str, Any]:
         """Return the next JSON object with this key, and this value if one is given. Other lines are strays."""

@@ -18,7 +18,7 @@ def _cases(suite: str, seed: int) -> tuple[Case, ...]:
     if suite == "all":
         return _cases("standard", seed) + _cases("hard", seed)
     if suite == "hard":
-        made = list(hard.cases())
+        made = [replace(case, extreme=True) for case in hard.cases()]
     else:
         made = [*classification.cases(), *variants.kernels(), *variants.formulations()]
         made += variants.random_problems(seed)

@@ -6,11 +6,13 @@ import numpy as np
 
 from scratchsvm.testing.case import Case
 from scratchsvm.testing.suites.premises import (
+    below,
     bound,
     every,
     excludes,
     features,
     free,
+    misleading,
     mixed,
     notices,
     residuals,
@@ -18,10 +20,10 @@ from scratchsvm.testing.suites.premises import (
     without_feature,
     without_row,
 )
-from scratchsvm.testing.suites.samples import Poser, apart, blobs, joined, rescaled
+from scratchsvm.testing.suites.samples import Poser, apart, blobs, joined, rescaled, scattered
 
 #: Small seeds, and those that people are fond of. Every other case has a seed of its own too.
-SEEDS = (0, 1, 2, 3, 4, 5, 6, 7, 42, 2**31 - 1)
+SEEDS = (*range(10), 42, 2**31 - 1)
 #: Past the sizes at which implementations tend to switch to a cache, to chunks or to a sample.
 SIZES = (130, 300, 1100)
 
@@ -56,8 +58,8 @@ def rows(case: Poser) -> Iterator[Case]:
         yield case(
             name, "One row in ten is of the small class.", sample, notices(setting(class_weight="balanced"))
         )
-    lone = joined(blobs(0, 14, seed=2), ([[2.0, 2.0]], [1]), blobs(0, 10, seed=3))
-    yield case("lone-positive", "A class of one row.", lone, lambda c: c.answer.alpha[14] > 0, C=3)
+    lone = joined(blobs(0, 14, seed=2), ([[1.0, 1.0]], [1]), blobs(0, 60, seed=3))
+    yield case("lone-positive", "A class of one row in 75.", lone, lambda c: bound(c)[14], C=3)
 
     outliers = np.array([[2.1, 0.3], [-1.2, 0.5]]), np.array([-1, 1])
     for name, sample, at in [
@@ -65,9 +67,7 @@ def rows(case: Poser) -> Iterator[Case]:
         ("bound-last", joined(apart(10, 10), outliers), [-2, -1]),
     ]:
         point = "In each class, the support vector at this end is at its bound and gives a wrong intercept."
-        yield case(
-            name, point, sample, lambda c, at=at: bound(c)[at].all() and excludes(c, *residuals(c)[at])
-        )  # type: ignore[misc]
+        yield case(name, point, sample, misleading(at))
 
     for label, sign in {"positive": 1, "negative": -1}.items():
         ends = joined(([[0.5, 1.5]], [sign]), apart(6, 6, seed=4), ([[0.4, -1.0]], [-sign]))
@@ -115,16 +115,14 @@ def columns(case: Poser) -> Iterator[Case]:
     point = "Far more features than rows; the first and the last both matter."
     yield case("wide", point, (wide, labels), notices(without_feature(0), without_feature(-1)), C=0.7)
 
-    large, y = apart(8, 7, seed=9)
-    if case.kernel == "linear":
-        point = "Features in the thousands, so that every multiplier is below 1e-5."
-        yield case("large-features", point, (1000 * large, y), lambda c: c.answer.alpha.max() < 1e-5)
-    else:
-        point, floored = (
-            "Features in the thousands, with a gamma to match.",
-            notices(features(lambda X: X / 1000)),
-        )
-        yield case("large-features", point, (1000 * large, y), floored, **rescaled(case.settings, 1000))
+    X, y = apart(8, 7, seed=9)
+    for power in (3, 5):
+        factor = 10.0**power
+        if case.kernel == "linear":
+            point, premise = "Large features, which make every multiplier tiny.", below(10 / factor**2)
+        else:
+            point, premise = "Large features, with a gamma to match.", notices(features(lambda X: X / 10))
+        yield case(f"features-1e{power}", point, (factor * X, y), premise, **rescaled(case.settings, factor))
 
 
 def digits(case: Poser) -> Iterator[Case]:
@@ -135,8 +133,8 @@ def digits(case: Poser) -> Iterator[Case]:
     if case.kernel == "linear":
         yield case("small-features", point, (X / 300, y), notices(features(lambda X: X.round(3))), C=1e4)
         return
-    rounded = notices(features(lambda X: X.round(6)))
-    yield case("small-features", point, (X / 1e6, y), rounded, **rescaled(case.settings, 1e-6))
+    rounded = notices(features(lambda X: X.round(7)))
+    yield case("small-features", point, (X / 1e7, y), rounded, **rescaled(case.settings, 1e-7))
     point = "The rows agree in their first four digits, so the six of a %g are too few."
     rounded = notices(features(lambda X: X.round(3)))
     yield case("many-digits", point, (100.1 + X / 250, y), rounded, C=3, **rescaled(case.settings, 1 / 250))
@@ -167,9 +165,9 @@ def weights(case: Poser) -> Iterator[Case]:
     ignored = notices(setting(sample_weight=None))
     for name, point, weight in [
         ("whole", "Weights from 1 to 4.", np.resize([1, 4, 2, 1, 3], count)),
-        ("fractional", "Weights from 0.05 to 7.5.", np.resize([0.3, 7.5, 0.05, 1.4, 0.6], count)),
+        ("fractional", "Weights from 0.05 to 25.", np.resize([0.3, 25, 0.05, 1.4, 0.6], count)),
         ("by-class", "One class counts six times.", np.where(y > 0, 6, 1)),
-        ("equal", "Equal weights multiply C, so they must not be normalised.", np.full(count, 8)),
+        ("equal", "Equal weights multiply C, so they must not be normalised.", np.full(count, 20)),
         # Only the last rows: scikit-learn numbers its support vectors wrongly after a row of weight zero.
         ("zero", "The last eight rows have no weight.", np.arange(count) < count - 8),
     ]:
@@ -194,10 +192,16 @@ def seeds(case: Poser) -> Iterator[Case]:
 
 def sizes(case: Poser) -> Iterator[Case]:
     for count in SIZES:
-        # Few support vectors keep this quick for plain implementations; the late ones decide.
-        late = np.array([[0.9, 0.1], [0.3, 0.0]]), np.array([1, -1])
-        sample = joined(apart(count // 2, count // 2 - 2, seed=count), late)
-        yield case(f"rows-{count}", "Many rows; the last matters.", sample, notices(without_row(-1)), C=8)
+        if case.kernel == "linear":  # Few support vectors keep this quick for plain implementations.
+            sample = joined(
+                ([[0.3, 0.0]], [-1]), apart(count // 2, count // 2 - 2, seed=count), ([[0.9, 0.1]], [1])
+            )
+            point, C = "Many rows, of which the first and the last decide.", 4.0
+        else:
+            sample = scattered(count)
+            point, C = "Many rows, so far apart that each is a support vector.", 1.2
+        sensitive = notices(without_row(0), without_row(-1), setting(C=2 * C))
+        yield case(f"rows-{count}", point, sample, sensitive, C=C)
     point = "Many rows, many of them support vectors."
     yield case(
         "many-support-vectors", point, blobs(100, 110, distance=1.2, seed=16), lambda c: bound(c).sum() > 100

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from scratchsvm.testing.case import Case
-from scratchsvm.testing.suites.premises import bound, features, free, mixed, notices, setting
+from scratchsvm.testing.suites.premises import below, bound, features, free, mixed, notices, setting
 from scratchsvm.testing.suites.samples import Poser, apart, blobs, joined, rescaled
 
 
@@ -41,9 +41,7 @@ def cases() -> Iterator[Case]:
     for power in (3, 8):
         yield linear(f"scale-1e{power}", "Large features act as a huge C.", (X * 10.0**power, y), _reached)
     huge = separable[0] * 1e8, separable[1]
-    yield linear(
-        "separable-scale-1e8", "Multipliers below 1e-15.", huge, lambda c: c.answer.alpha.max() < 1e-15
-    )
+    yield linear("separable-scale-1e8", "Multipliers below 1e-15.", huge, below(1e-15))
     yield linear("uneven-scales-1e6", "Features from 1e-3 to 1e3 in size.", (X * [1e-3, 1, 1e3], y), _reached)
     point = "Squared distances overflow in single precision."
     yield rbf("scale-1e20", point, (X * 1e20, y), mixed, **rescaled(rbf.settings, 1e20))

@@ -31,6 +31,11 @@ def mixed(case: Case) -> bool:
     return bool(free(case).any() and bound(case).any() and not (free(case) | bound(case)).all())
 
 
+def below(limit: float) -> Premise:
+    """Every multiplier is this small."""
+    return lambda case: case.answer.alpha.max() < limit
+
+
 def residuals(case: Case) -> Vector:
     """The intercept that each row would give if it were on its margin."""
     answer = case.answer
@@ -41,6 +46,11 @@ def excludes(case: Case, *intercepts: float) -> bool:
     """Each of these intercepts is clearly not optimal."""
     optimal = case.answer.intercept_interval
     return all(not optimal.lower - CLEAR_SHIFT < b < optimal.upper + CLEAR_SHIFT for b in intercepts)
+
+
+def misleading(rows: list[int]) -> Premise:
+    """These rows are at their bound, and an intercept taken from one of them is clearly wrong."""
+    return lambda case: bound(case)[rows].all() and excludes(case, *residuals(case)[rows])
 
 
 def every(*premises: Premise) -> Premise:

@@ -61,6 +61,14 @@ def apart(positives: int, negatives: int, *, seed: int = 0) -> Sample:
     return X, y
 
 
+def scattered(count: int) -> Sample:
+    """Random labels on a shaken grid."""
+    random = np.random.RandomState(count)
+    grid = np.column_stack(np.divmod(random.permutation(count), int(count**0.5)))
+    X = 1.8 * (grid - grid.mean(axis=0)) + random.uniform(-0.2, 0.2, grid.shape)
+    return np.round(X, 3), np.where(random.uniform(size=count) < 0.4, 1, -1)
+
+
 def wave(count: int, *, seed: int = 0) -> Sample:
     """Noisy targets on a tilted wave."""
     random = np.random.RandomState(seed)

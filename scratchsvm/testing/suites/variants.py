@@ -35,7 +35,7 @@ def kernels() -> Iterator[Case]:
         "overlap", "The distance is the 1-norm.", sample, notices(setting(kernel=RBF(0.7)))
     )
 
-    # With fewer rows than features and a small gamma, the sigmoid's matrix is proved positive definite.
+    # With fewer rows than features and a small gamma, these kernels' matrices are proved positive definite.
     wide = blobs(4, 4, features=12, seed=21)
     for coef0 in (0, -0.4):
         problem = Problem(*wide, kernel="sigmoid", gamma=0.03, coef0=coef0, C=2.5)
@@ -43,6 +43,9 @@ def kernels() -> Iterator[Case]:
         yield Case(
             f"coef0-{coef0:g}-sigmoid", problem, 0.5 * wide[0][:3], 0, "A convex sigmoid problem.", misread
         )
+    yield poly(
+        "coef0-negative", "coef0 keeps its sign.", wide, notices(setting(coef0=0.5)), coef0=-0.5, C=0.05
+    )
     for name, C in {"overlap": 1.0, "small-c": 0.2}.items():
         problem = Problem(RBF(0.3)(X), y, kernel="precomputed", C=C)
         yield Case(f"{name}-precomputed", problem, point="X is the kernel's matrix.", premise=mixed)
