@@ -1,6 +1,5 @@
 """`scratchsvm explain` and `scratchsvm trace`: a worked solution, and a check of someone's own working."""
 
-import textwrap
 from enum import StrEnum
 from typing import Annotated
 
@@ -68,7 +67,6 @@ def trace(
 ) -> None:
     """Find the first illegal step of your own SMO, and say what it should have been."""
     from scratchsvm.cli.inputs import read_inputs
-    from scratchsvm.teaching.document import WIDTH
     from scratchsvm.teaching.trace import check_trace
 
     problem = read_inputs(data, columns, model, aside=as_json).problem
@@ -76,8 +74,6 @@ def trace(
     if as_json:
         say_json(report.to_dict())
     else:
-        say(
-            f"\n{problem}\n\n{textwrap.fill(repr(report), WIDTH, break_long_words=False, break_on_hyphens=False)}"
-        )
+        say(f"\n{problem}\n\n{report}")
     if not report.passed:
         raise typer.Exit(Status.FAILED if report.verdict == "illegal" else Status.UNDECIDED)

@@ -2,6 +2,7 @@
 
 import io
 import textwrap
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -41,6 +42,13 @@ FORMATS = ("png", "svg", "pdf")
 INK = "#1a1a1a"
 #: A legend with more classes than this would be larger than the picture.
 LEGEND_CLASSES = 10
+_ABOVE: dict[str, Any] = {
+    "loc": "lower center",
+    "bbox_to_anchor": (0.5, 1),
+    "ncols": 2,
+    "fontsize": "small",
+    "frameon": False,
+}
 
 
 def plain(text: str) -> str:
@@ -139,7 +147,7 @@ def plot_margins(result: Result, ax: Axes | None = None) -> Axes:
         axes.axvline(level, color=INK, linewidth=0.8, linestyle="--" if k else "-")
     axes.set(xlabel=label, ylabel="rows")
     axes.yaxis.set_major_locator(MaxNLocator(integer=True))
-    axes.legend(fontsize="small", edgecolor="none", framealpha=0.9)
+    axes.legend(**_ABOVE)
     return axes
 
 
@@ -194,7 +202,7 @@ def plot_convergence(
     axes.set(xscale="log", yscale="log", xlabel=labels[against], ylabel="relative gap")
     axes.grid(alpha=0.25)
     if curves:
-        axes.legend(fontsize="small", frameon=False, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
+        axes.legend(**_ABOVE)
     return axes
 
 
@@ -234,7 +242,9 @@ def plot_lift(problem: Problem, ax: Any = None, *, names: Sequence[str] | None =
 def image(figure: Figure, kind: str, dpi: int = 130) -> bytes:
     """Return a figure as the bytes of a file. In an SVG, text stays text, in the reader's own fonts."""
     buffer = io.BytesIO()
-    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "scratchsvm"}):
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "scratchsvm"}), warnings.catch_warnings():
+        if kind == "svg":
+            warnings.filterwarnings("ignore", "Glyph .* missing from")
         figure.savefig(buffer, format=kind, dpi=dpi, bbox_inches="tight")
     return buffer.getvalue()
 

@@ -58,10 +58,8 @@ def known_slips(name: str, pair: Pair, move: Move, stale: Sequence[float]) -> It
     elif name == "alpha_j":
         peak = math.nan if move.unclipped is None else move.unclipped
         yield "alpha_j was not clipped to [L, H]", peak
-        yield (
-            "alpha_j was clipped to [0, C], and must be clipped to [L, H]",
-            min(max(peak, 0), j.C),
-        )
+        if not 0 <= peak <= j.C:
+            yield "alpha_j was clipped to [0, C], and must be clipped to [L, H]", min(max(peak, 0), j.C)
         yield _OTHER_ENDS, clipped(slope, ends=other)
         yield "the step goes the wrong way; check the signs of eta and of E_i - E_j", clipped(-slope)
         yield from ((cause, clipped(slope, eta)) for cause, eta in etas.items())

@@ -12,6 +12,7 @@ from scratchsvm.problem import Problem
 from scratchsvm.result import Result
 from scratchsvm.solvers.pair_rules import State
 from scratchsvm.summary import bracket
+from scratchsvm.teaching.document import Document, Verbatim
 from scratchsvm.teaching.replay import Mistake, Replay
 from scratchsvm.teaching.trace_file import Trace, read_trace
 from scratchsvm.teaching.words import counted
@@ -44,7 +45,7 @@ class TraceReport:
         return dict(jsonable(head | {"mistake": mistake, "reached": self.result.to_dict()}))
 
     def __repr__(self) -> str:
-        return f"{self.verdict.upper()}. {self.message}"
+        return Document([Verbatim(f"{self.verdict.upper()}. {self.message}")]).text()
 
 
 def check_trace(problem: Problem, trace: Trace, *, tolerance: float = 1e-6) -> TraceReport:

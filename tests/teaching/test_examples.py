@@ -24,7 +24,7 @@ SAYS = {
     ],
     "other_models": ["OPTIMAL: epsilon-svr", "OPTIMAL: one-class", "form an interval"],
     "outlier": ["one outlier: margin 0.", "the same outlier: margin 2.", "largest alpha 0.10"],
-    "own_smo": ["ILLEGAL", "not clipped", "UNFINISHED", "\nLEGAL"],
+    "own_smo": ["ILLEGAL", "not clipped", "UNFINISHED", " LEGAL"],
 }
 
 
@@ -35,7 +35,7 @@ def test_example(script, tmp_path, monkeypatch, capsys):
     with plt.rc_context():
         left = runpy.run_path(str(script))
     plt.close("all")
-    said = capsys.readouterr().out
+    said = " ".join(capsys.readouterr().out.split())
     assert [words for words in SAYS[script.stem] if words not in said] == []
     picture = f"{script.stem}.png"
     assert (tmp_path / picture).exists() == (ROOT / "docs" / "images" / picture).exists()

@@ -95,8 +95,9 @@ def test_every_row_is_drawn_and_counted(problem):
     assert sum(bar.get_height() for bar in plots.plot_margins(result, axes()).patches) == problem.n_samples
 
 
+@pytest.mark.filterwarnings("error")
 def test_names_stay_text(tmp_path):
-    names, labels = [r"$\oops$", "<b>&"], ["_under", "$1 or $2"]
+    names, labels = [r"$\oops$", "<b>&长度"], ["_under", "$1 or $2"]
     plots.save_plot(solve(Problem(PETALS, np.repeat(labels, 3))), tmp_path / "a.svg", names=names)
     assert {*names, *labels} <= set(ElementTree.parse(tmp_path / "a.svg").getroot().itertext())
     with pytest.raises(InputError, match=r"\.png"):
