@@ -7,13 +7,15 @@ import pytest
 from sklearn.svm import SVC
 
 from scratchsvm import check
-from scratchsvm.testing import audit
+from scratchsvm.testing import audit, cases
 from scratchsvm.testing.gallery import FAULTS
 from scratchsvm.testing.reproduction import claim_file
 from scratchsvm.testing.textbook import Textbook
 
-#: These cannot show on four rows, or not on whole numbers.
-LARGE, FRACTIONAL = {"LosesRowsPast256", "KeepsKernelCache"}, {"RoundsInputs"}
+#: These are not shrunk to four rows, or not to whole numbers.
+LARGE, FRACTIONAL = {"LosesRowsPast256", "KeepsKernelCache", "PrunesSmallMultipliers"}, {"RoundsInputs"}
+#: To save time each run ends after a few failures, which should not be those where several causes fit.
+SUITE = sorted(cases(), key=lambda case: case.problem.n_samples < 8)
 
 
 def test_the_solver_without_a_fault_passes():
@@ -25,7 +27,9 @@ def test_the_solver_without_a_fault_passes():
 def test_fault_is_caught_named_and_shrunk(name):
     fault = FAULTS[name]
     shrink = 0.5 if name in LARGE else 600
-    card = audit(fault(), max_failures=4, shrink=shrink, timeout=60, isolate=name == "KeepsKernelCache")
+    card = audit(
+        fault(), SUITE, max_failures=3, shrink=shrink, timeout=60, isolate=name == "KeepsKernelCache"
+    )
     assert card.verdict == "failed"
     finding = card.findings[0]
     assert finding.cause == fault.cause

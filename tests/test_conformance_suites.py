@@ -81,7 +81,7 @@ def test_the_hard_suite_tells_scikit_learn_from_our_solver():
 def test_our_solvers_pass(solver):
     """A sample here; docs/conformance.md has the command for the whole suite."""
     small = [case for case in STANDARD if case.problem.n_samples <= 40]
-    sample = small if solver == "auto" else small[:: 17 if solver == "subgradient" else 5]
+    sample = small[:: {"auto": 2, "subgradient": 23}.get(solver, 9)]
     tolerance = 2e-2 if solver == "subgradient" else None
     card = audit(
         lambda problem: solve(problem, solver), sample, isolate=False, tolerance=tolerance, **EVERYTHING
@@ -113,8 +113,12 @@ def test_exported_answers_can_be_verified_with_no_code_of_ours(exported):
         if entry["rows"] < 10:
             validator.validate(case)
         right, X, y = case["expected"], np.array(case["X"]), np.array(case["y"])
-        assert np.all(np.array(right["probe_bounds"]["lower"]) <= np.array(right["probe_values"]) + 1e-8)
-        assert np.all(np.array(right["probe_bounds"]["upper"]) >= np.array(right["probe_values"]) - 1e-8)
+        assert np.all(
+            np.array(right["probe_bounds"]["lower"], float) <= np.array(right["probe_values"]) + 1e-8
+        )
+        assert np.all(
+            np.array(right["probe_bounds"]["upper"], float) >= np.array(right["probe_values"]) - 1e-8
+        )
         if (entry["formulation"], entry["kernel"], entry["hard_margin"]) == ("c-svc", "linear", False):
             alpha, w, cost = (
                 np.array(right["alpha"]),

@@ -28,8 +28,9 @@ expected holds the answer:
   decision_values, probe_values  f of that model, at X and at probe
 
 Compare your f with the bounds, not your alpha with this one. A solver that stops at a KKT violation of 0.001 is
-seldom more than 0.015 outside them, but can be where C is large. For a verdict with a proof, add your answer to
-the file as "claim": {"alpha": [...], "b": ...} and run `scratchsvm check` on it.
+seldom more than 0.015 outside them, but can be where C is large. The probe bounds are infinite for a kernel that
+is not semidefinite everywhere. For a verdict with a proof, add your answer to the file as
+"claim": {"alpha": [...], "b": ...} and run `scratchsvm check` on it.
 """
 
 

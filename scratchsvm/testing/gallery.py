@@ -67,7 +67,7 @@ class InterceptZeroWithoutFreeVector(Fault, cause="intercept"):
         return float(r[free].mean()) if free.any() else 0.0
 
 
-class InterceptIsRho(Fault, cause="sign"):
+class InterceptIsRho(Fault, cause="intercept"):
     """LIBSVM stores rho, which is -b."""
 
     def intercept(self, beta: Vector, r: Vector) -> float:
@@ -102,8 +102,8 @@ class AbsoluteStepFloor(Fault, cause="stalled"):
 class SkipsFlatPairs(Fault, cause="duplicates"):
     """Two equal rows with opposite labels have no curvature, but there is progress to be made."""
 
-    def step(self, slope: float, curvature: float, room_to_rise: float, room_to_fall: float) -> float:
-        return 0 if curvature <= FLAT else super().step(slope, curvature, room_to_rise, room_to_fall)
+    def gains(self, slopes: Vector, curvatures: Vector) -> Vector:
+        return np.where(curvatures > FLAT, super().gains(slopes, curvatures), 0)
 
 
 class StopsEarly(Fault, cause="early_stop"):

@@ -17,7 +17,7 @@ from scratchsvm.testing.outcome import Outcome
 Maker = Callable[[], Case]
 
 #: The size aimed at, and how many problems of at most that size are tried before the case is taken apart.
-TINY_ROWS, TINY_PROBLEMS = 4, 45
+TINY_ROWS, TINY_PROBLEMS = 4, 60
 #: Single entries are lowered only in a table this small.
 FEW_ENTRIES = 24
 _PLAIN_VALUES = {
@@ -110,11 +110,13 @@ def _tiny(case: Case) -> Iterator[Maker]:
     problem, random = case.problem, np.random.RandomState(0)
     if not _has_coordinates(case) or (problem.n_samples <= TINY_ROWS and _decimals(dense(problem.X)) == 0):
         return
-    for count in np.linspace(2, TINY_ROWS, TINY_PROBLEMS).round().astype(int):
+    for number, count in enumerate(np.linspace(2, TINY_ROWS, TINY_PROBLEMS).round().astype(int)):
         X, y = random.randint(-2, 5, (count, 1)), random.permutation(np.resize([1, -1], count))
         y = random.randint(0, 4, (count,)) if problem.task == "regression" else y
         weight = random.randint(1, 4, count) if weighted(problem) else None
-        yield partial(_changed, case, [[-9], [1], [9]], X=X, y=y, sample_weight=weight)
+        # C and gamma may have been chosen for another scale of the data, or may be what shows the fault.
+        plain = {name: 1 for name in ("C", "gamma") if number % 2 and name in _parameters(case)}
+        yield partial(_changed, case, [[-9], [1], [9]], X=X, y=y, sample_weight=weight, **plain)
 
 
 def _settings(case: Case) -> Iterator[Maker]:

@@ -47,10 +47,11 @@ class Textbook:
         for _ in range(self.max_steps):
             i = int(np.where(beta < self.high, r, -np.inf).argmax())
             slopes = np.where(beta > self.low, r[i] - r, 0)
-            if slopes.max() <= self.tolerance:
-                break
             curvatures = np.maximum(K[i, i] + K.diagonal() - 2 * K[i], FLAT)
-            j = int((slopes * np.abs(slopes) / curvatures).argmax())
+            gains = self.gains(slopes, curvatures)
+            if not gains.any():
+                break
+            j = int(gains.argmax())
             step = self.step(slopes[j], curvatures[j], self.high[i] - beta[i], beta[j] - self.low[j])
             if step == 0:
                 break
@@ -58,6 +59,10 @@ class Textbook:
             beta[j] -= step
             r -= self.change_in_scores(step, K[i], K[j])
         return beta
+
+    def gains(self, slopes: Vector, curvatures: Vector) -> Vector:
+        """What a step with each partner promises; nothing where the pair is within the tolerance."""
+        return np.where(slopes > self.tolerance, slopes**2 / curvatures, 0)
 
     def step(self, slope: float, curvature: float, room_to_rise: float, room_to_fall: float) -> float:
         return min(slope / curvature, room_to_rise, room_to_fall)

@@ -80,9 +80,9 @@ def rows(case: Poser) -> Iterator[Case]:
     yield case("repeated-rows", "Each copy of a row counts.", (X[again], y[again]), notices(distinct), C=0.4)
     both = joined((X, y), (X[:5], -y[:5]))
     yield case("contradictory-rows", "Five rows come with both labels.", both, notices(distinct), C=2)
-    twins = np.array([[1.0, 2.0], [1.0, 2.0], [2.0, 0.0], [2.0, 0.0]]), np.array([1, -1, -1, 1])
-    point = "Every row comes with both labels, so the best steps have no curvature."
-    yield case("contradictions-only", point, twins, lambda c: bound(c).all())
+    twins = np.array([[1.0, 2.0], [1.0, 2.0]]), np.array([1, -1])
+    point = "One row with both labels: the only step there is has no curvature."
+    yield case("contradictory-pair", point, twins, lambda c: bound(c).all())
 
 
 def intercepts(case: Poser) -> Iterator[Case]:
