@@ -134,6 +134,10 @@ def test_the_results_of_our_own_solvers_pass(solver, kernel):
     assert check(solve(sample(kernel=kernel, n=16), solver), tolerance=1e-2).passed
 
 
+def test_wrong_probes_are_named_beside_right_training_values():
+    assert check(PAIR, decision_values=[-1, 1], probe=[[0.5]], probe_values=[0.6]).codes == ("probe_values",)
+
+
 def test_w_zero_passes_where_it_is_the_optimum():
     problem = Problem([[0, 0], [1, 1], [0, 1], [1, 0]], [0, 0, 1, 1], kernel="linear")
     assert check(problem, w=[1e-9, 0], b=0.5).passed
@@ -287,6 +291,7 @@ def test_the_excess_is_split_into_its_three_parts():
 def test_the_report_says_what_was_not_checked_and_is_safe_to_show():
     report = assert_optimal(PAIR, w=[1])
     assert {"the multipliers (no alpha)", "the intercept (no b)"} <= set(report.unchecked)
+    assert "w, which only" in check(PAIR.replace(kernel="rbf"), alpha=[1, 1], w=[1]).unchecked[0]
     assert not check(PAIR, w=[2])
     classes = Problem([[0], [1], [2]], ["<b>", "c", "d"], kernel="linear")
     assert "<b>" not in check(solve(classes))._repr_html_()

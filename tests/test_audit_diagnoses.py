@@ -83,18 +83,13 @@ def test_other_normalisations():
 
 
 def test_the_formula_behind_a_wrong_intercept():
-    problem = Problem([[0], [1], [2], [2.5], [6]], [-1, 1, -1, 1, 1], kernel="linear", C=0.3)
-    result = solve(problem)
-    residual = problem.y - problem.X @ result.w
-    for b, words in {
-        residual[1]: "row 1, whose alpha is at C",
-        residual.mean(): "all rows",
-        0: "never",
-    }.items():
-        (found,) = check(problem, alpha=result.alpha, b=b).diagnoses
-        assert found.code == "intercept"
-        assert words in found.message
-        assert "Any b in [-1, -0.125] is optimal" in found.message
+    # Every alpha is at C = 0.01 but the last, so w = 0.07 and y - g is (-0.93, -1, 0.86, 0.72, -1.8).
+    problem = Problem([[-1], [0], [2], [4], [40]], [-1, -1, 1, 1, 1], kernel="linear", C=0.01)
+    for b, words in {0.86: "row 2, whose alpha is at C", -1.8: "row 4, whose alpha is 0"}.items():
+        report = check(problem, alpha=[0.01] * 4 + [0], b=b)
+        assert report.codes == ("intercept",)
+        assert words in report.diagnoses[0].message
+        assert "Any b in [-0.93, 0.72] is optimal" in report.diagnoses[0].message
 
 
 def test_a_right_model_is_not_blamed_for_its_values():

@@ -1,6 +1,7 @@
 """Fitted models and model files from other libraries, the command line, and two models against each other."""
 
 import json
+import runpy
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -322,3 +323,10 @@ def test_which_is_right():
         "squared (False and True)",
         "the intercept (free and penalised)",
     )
+
+
+def test_a_short_run_of_the_benchmark():
+    benchmark = runpy.run_path(str(CASES.parents[1] / "benchmarks" / "verdicts.py"))
+    counts, surprises = benchmark["measure"](fits=40, seed=0)
+    assert surprises == []
+    assert sum(counts.values()) == 80

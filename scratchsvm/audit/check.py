@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from scratchsvm.audit.claim import Claim, Tolerances, read_claim
+from scratchsvm.audit.claim import Case, Claim, Tolerances, read_claim
 from scratchsvm.audit.judge import Submission, judge
 from scratchsvm.audit.posing import SETTINGS, differences, pair_case, refuse_unknown
 from scratchsvm.audit.report import Report
@@ -127,17 +127,15 @@ def _from_document(file: ProblemFile, given: dict[str, Any]) -> Submission:
 
 
 def _from_result(result: Result) -> Submission:
-    problem, cases = result.problem, []
-    for pair, fit in zip(problem.pairs, result.fits, strict=True):
-        alpha = np.bincount(fit.rows, fit.alpha, problem.n_samples).astype(float)
-        case = pair_case(problem, pair, Claim(alpha, fit.w, fit.intercept))
-        if not np.allclose(np.abs(fit.coef), np.abs(fit.alpha), atol=0) or (
-            fit.w is not None and not alpha.any()
-        ):
-            # A primal solver's model does not come from multipliers.
-            values = result.model.pairwise(problem.X)[:, len(cases)][
-                slice(None) if case.rows is None else case.rows
-            ]
-            case = replace(case, claim=Claim(w=fit.w, b=fit.intercept, decision_values=values))
-        cases.append(case)
-    return Submission(problem, cases)
+    return Submission(result.problem, [_own_case(result, index) for index in range(len(result.fits))])
+
+
+def _own_case(result: Result, index: int) -> Case:
+    problem, fit = result.problem, result.fits[index]
+    alpha = np.bincount(fit.rows, fit.alpha, problem.n_samples).astype(float)
+    case = pair_case(problem, problem.pairs[index], Claim(alpha, fit.w, fit.intercept))
+    if np.allclose(np.abs(fit.coef), np.abs(fit.alpha), atol=0) and (fit.w is None or alpha.any()):
+        return case
+    # A primal solver's model does not come from multipliers.
+    values = result.model.pairwise(problem.X if case.rows is None else problem.X[case.rows])[:, index]
+    return replace(case, claim=Claim(w=fit.w, b=fit.intercept, decision_values=values))

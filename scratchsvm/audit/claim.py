@@ -93,6 +93,7 @@ class Case:
     rows: Index | None = None  # The user's number for each row of the problem, where the two differ.
     probe_rows: Index | None = None  # The user's rows that the probes are, if we chose them.
     faults: tuple[Diagnosis, ...] = ()  # What reading the claim has already shown to be wrong.
+    unchecked: tuple[str, ...] = ()  # What was given and could not be used.
 
     def row(self, position: int) -> int:
         return int(position if self.rows is None else self.rows[position])
@@ -111,8 +112,8 @@ def read_claim(problem: Problem, parts: dict[str, Any]) -> Case:
     probe = read_probe(problem, parts.pop("probe")) if "probe" in parts else None
     if probe is None and "probe_values" in parts:
         raise InputError("probe_values need the points at which they were taken: give probe too.")
-    if not isinstance(problem.kernel, Linear):  # Some programs always fill in w, and then predict without it.
-        parts.pop("w", None)
+    # Some programs always fill in w, and then predict without it.
+    idle_w = not isinstance(problem.kernel, Linear) and parts.pop("w", None) is not None
     if not parts.keys() - {"b"}:
         raise InputError(
             "The claim holds nothing to judge. Give alpha, decision_values, probe_values, objective or, "
@@ -142,7 +143,8 @@ def read_claim(problem: Problem, parts: dict[str, Any]) -> Case:
         values["alpha"] = (
             np.bincount(support.ravel().astype(np.intp), values["alpha"], problem.n_samples) + 0.0
         )
-    return Case(problem, Claim(**values, probe=probe if sizes["probe_values"] else None))
+    unchecked = ("w, which only the linear kernel has",) * idle_w
+    return Case(problem, Claim(**values, probe=probe), unchecked=unchecked)
 
 
 def _numbers(name: str, part: Any) -> Vector:

@@ -56,15 +56,15 @@ class Search:
         if self._passes(own):
             self._confirm(hypotheses.conventions(trial))
             self._vouch()
+        elif own.decision_values is not None and self._passes(replace(own, probe=None, probe_values=None)):
+            said = "The decision values at the training rows are right, but those at the probes are not."
+            self.found["probe_values"] = Diagnosis("probe_values", said)
         elif self._passes(own.without_intercept()):
             self.found["intercept"] = signatures.intercept(trial, own, self._passes)
             # Where a whole interval of intercepts is optimal, another convention would hit it by chance.
             if not trial.reference.intercept_interval.width > trial.tolerances.forward * trial.scales.unit:
                 centred = (h for h in hypotheses.other_data(trial.problem, bare) if "centred" in h.setting)
                 self._confirm(chain(hypotheses.conventions(trial), centred))
-        elif own.decision_values is not None and self._passes(replace(own, probe=None, probe_values=None)):
-            said = "The decision values at the training rows are right, but those at the probes are not."
-            self.found["probe_values"] = Diagnosis("probe_values", said)
         elif trial.claim.alpha is None and not np.ptp(trial.views[0].f) > 0:
             # A constant is optimal for any C that is small enough, which would explain nothing.
             self.found["stalled"] = Diagnosis("stalled", "The model is a constant: w never left 0.")

@@ -14,6 +14,7 @@ from scratchsvm.audit.posing import with_constant
 from scratchsvm.audit.preprocessing import DENSE_ENTRIES, Move, roundings, scalings, stored_as
 from scratchsvm.audit.trial import Trial
 from scratchsvm.kernels import RBF, Custom, Kernel, Laplacian, Linear, Precomputed
+from scratchsvm.points import Frame
 from scratchsvm.problem import Problem
 
 VALUES = ("decision_values", "probe_values")
@@ -120,7 +121,7 @@ def _weights(problem: Problem, bare: Claim) -> Iterator[Hypothesis]:
     target = problem.label if problem.task == "classification" else problem.y
     copies = first_copy(np.column_stack([first_copy(problem.X), target]).astype(float))
     if bare.alpha is not None:  # Whichever copy was kept carries the alpha.
-        bare = replace(bare, alpha=np.bincount(copies, bare.alpha, len(rows)) + 0.0)
+        bare = replace(bare, alpha=np.bincount(copies, bare.alpha, len(rows)).astype(float))
     yield from weighted("ignored_row", "with repeated rows counted once", weight * (copies == rows))
 
 
@@ -220,9 +221,8 @@ def _round_first(estimate: float) -> Iterator[float]:
 
 
 def _unsquared(gamma: float, X: Data, Z: Data) -> Matrix:
-    from scipy.spatial.distance import cdist
-
-    return np.asarray(np.exp(-gamma * cdist(dense(X), dense(Z))))
+    place = Frame.fit(Z, centred=True).place
+    return np.exp(-gamma * np.sqrt(np.abs(place(X).products(place(Z), -2, norms=1))))
 
 
 def other_data(problem: Problem, bare: Claim) -> Iterator[Hypothesis]:

@@ -122,7 +122,7 @@ def _unchecked(trial: Trial) -> list[str]:
     problem, claim = trial.problem, trial.claim
     if not claim.has_model:
         return ["the model, of which nothing was given"]
-    missing = []
+    missing = list(trial.case.unchecked)
     if claim.alpha is None:
         missing.append("the multipliers (no alpha)")
     valued = claim.decision_values is not None or claim.probe_values is not None

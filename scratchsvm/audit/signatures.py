@@ -145,7 +145,7 @@ def _skipped_duplicates(trial: Trial, passes: Callable[[Claim], bool]) -> Diagno
             raised.append([trial.case.row(program.origin[side[0]]) for side in sides])
             for side, room in zip(sides, rooms, strict=True):
                 alpha[side] += room * rise / room.sum()
-    if not raised or not passes(Claim(alpha=np.bincount(program.origin, alpha, len(given)) + 0.0)):
+    if not raised or not passes(Claim(alpha=np.bincount(program.origin, alpha, len(given)).astype(float))):
         return None
     said = (
         f"Rows {min(raised[0])} and {max(raised[0])} are one point with both labels. It is optimal once such "

@@ -24,11 +24,14 @@ from scratchsvm.audit.objective import own_bounds, primal_value
 from scratchsvm.audit.scene import Scene, View
 from scratchsvm.fit import Fit
 from scratchsvm.rounding import Interval, up
+from scratchsvm.verify.conditions import losses
 from scratchsvm.verify.convexity import Convexity, judge_convexity
 from scratchsvm.verify.objective import primal_bound
 
 #: Solvers stop at an absolute violation, however narrow the margin. That is allowed for, up to this factor.
 MOST_LEEWAY = 10.0
+#: LinearSVC leaves the weights of rare features several tolerances off, with an objective right to six digits.
+SQUARED_W_LEEWAY = 10.0
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,7 @@ class Trial:
         self.backward: Interval | None = None
         self.forward: Interval | None = None
         self.nearest: Target | None = None
-        self.solved = False
+        self.solved = self.by_objective = False
 
     @cached_property
     def reference(self) -> Fit:
@@ -144,17 +147,24 @@ class Trial:
 
     def measure_forward(self) -> Interval:
         self.nearest = self.optimum
-        self.forward = largest(self._error(self.optimum), self._dual_error())
-        if self.scene.program.squared and (error := self._squared_error()) <= self.tolerances.forward:
-            self.forward = Interval(0.0, min(error, self.forward.upper))
+        errors = (distance(self.scene, view, self.optimum, self.scales) for view in self.views)
+        self.forward = largest(*errors, self._dual_error())
+        if self.scene.program.squared and self.forward.upper > self.tolerances.forward:
+            error = self._squared_error()
+            if error <= self.tolerances.forward:
+                self.forward, self.by_objective = Interval(0.0, error), True
         return self.forward
 
     @property
     def _band(self) -> float:
         return self.tolerances.backward * self.scales.unit * self.leeway
 
-    def _error(self, target: Target, leeway: float = 1.0) -> Interval:
-        return largest(*(distance(self.scene, view, target, self.scales, leeway) for view in self.views))
+    def _backward_error(self, target: Target) -> Interval:
+        """Values that were reported beside the model need only agree with it to the forward tolerance."""
+        ratio = max(self.tolerances.forward / self.tolerances.backward, 1)
+        errors = [distance(self.scene, view, target, self.scales, self.leeway) for view in self.views]
+        reported = (view.g.squared_norm is None for view in self.views[1:])
+        return largest(errors[0], *(e / ratio if r else e for e, r in zip(errors[1:], reported, strict=True)))
 
     def _witnessed(self, candidates: Iterable[Vector | None]) -> bool:
         """Keep the least backward error that these multipliers show, and stop at the first that passes."""
@@ -164,7 +174,7 @@ class Trial:
             target = witness(self.scene, alpha, self.rho, self.own.view.g if self.own else None)
             if self.divided and self.own is None:  # Moving the margins has moved rho.
                 target = witness(self.scene, alpha, self.rho * self._factor(target))
-            error, least = self._error(target, self.leeway), self.backward or Interval(np.inf, np.inf)
+            error, least = self._backward_error(target), self.backward or Interval(np.inf, np.inf)
             # Multipliers of our own finding that rounding leaves unclear are no evidence either way.
             if self.own or not error.lower <= self.tolerances.backward < error.upper:
                 self.backward = Interval(min(least.lower, error.lower), min(least.upper, error.upper))
@@ -174,13 +184,18 @@ class Trial:
         return False
 
     def _squared_error(self) -> float:
-        """Bound the relative errors in w and in the root of the objective, which is a sum of squares.
+        """Bound the error of a squared-hinge model in the norm of its objective, which is a sum of squares.
 
-        The squared hinge has no margin that rows must touch, so its solvers leave far rows' values less exact.
+        No row has to touch a margin here, and solvers leave open what the objective hardly sees.
         """
         view, program, least = self.views[0], self.scene.program, self.reference.objective.lower
         in_w = error_in_w(self.scene, view.g, self.optimum, self.scales)
-        if in_w is None or self.own or not least > 0:
+        # With a small C the objective is nearly constant, and its scale is what the optimum gains over w = 0.
+        zero = np.zeros(len(program))
+        size = min(
+            least, losses(program, program.shortfall(zero, program.best_intercepts(zero))).sum() - least
+        )
+        if in_w is None or self.own or not size > 0:
             return np.inf
         weights = self.scene.weights(view.g)
         if view.constant is None:
@@ -189,7 +204,7 @@ class Trial:
             value = primal_bound(
                 program, replace(weights, values=weights.values + view.constant), np.zeros(1)
             )
-        return float(max(up(np.sqrt(abs(value - least) / least)), in_w.upper))
+        return float(max(up(np.sqrt(abs(value - least) / size)), in_w.upper / SQUARED_W_LEEWAY))
 
     def _dual_error(self) -> Interval:
         """Enclose the dual shortfall as a mean move of the margins: alpha can be wrong though its w is right."""

@@ -105,7 +105,8 @@ def _passed(trial: Trial, *, backward: bool) -> Ruling:
         moved = _ends(error / (1 / trial.leeway))[1]
         said = f"It is the optimum for margins moved by at most {moved} of their size."
     else:
-        said = f"It is within {_ends(error)[1]} of the optimum, in units of the margin and of |w|."
+        units = "in the norm of its objective" if trial.by_objective else "in units of the margin and of |w|"
+        said = f"It is within {_ends(error)[1]} of the optimum, {units}."
     return Ruling("optimal" if exact else "within_tolerance", said)
 
 
