@@ -15,8 +15,9 @@ import numpy as np
 Item = TypeVar("Item")
 Value = TypeVar("Value")
 
-_lock = threading.Lock()
-_holders: list[tuple[Any, int]] = []
+#: Held by the one call that has limited BLAS, which had `_allowed` threads until then.
+_limiting = threading.Lock()
+_allowed = 1
 
 
 @cache
@@ -29,22 +30,22 @@ def _blas(with_scipy: bool) -> Any:
 
 @contextmanager
 def single_threaded_blas() -> Iterator[int]:
-    """Hold BLAS to one thread and yield how many it had. The setting is global, so the last out restores it."""
-    with _lock:
-        if _holders:
-            _holders.append(_holders[0])
-        else:
-            blas = _blas("scipy.linalg" in sys.modules)
-            allowed = min((library.num_threads for library in blas.lib_controllers), default=1)
-            _holders.append((blas.limit(limits=1), allowed))
-        allowed = _holders[0][1]
+    """Hold BLAS to one thread and yield how many it had.
+
+    The setting is global, and threadpoolctl ignores any thread but the one that changed it. So the first call in
+    sets it and restores it, and calls that overlap that one leave it alone.
+    """
+    global _allowed
+    if not _limiting.acquire(blocking=False):
+        yield _allowed
+        return
     try:
-        yield allowed
+        blas = _blas("scipy.linalg" in sys.modules)
+        _allowed = min((library.num_threads for library in blas.lib_controllers), default=1)
+        with blas.limit(limits=1):
+            yield _allowed
     finally:
-        with _lock:
-            limiter, _ = _holders.pop()
-            if not _holders:
-                limiter.restore_original_limits()
+        _limiting.release()
 
 
 @cache

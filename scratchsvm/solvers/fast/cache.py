@@ -41,7 +41,7 @@ class RowCache:
 
     @property
     def frugal(self) -> bool:
-        """Whether to keep only rows that will probably be wanted again: fresh memory is dearer than cheap values."""
+        """Whether to keep only rows that may soon be wanted again: fresh memory is dearer than cheap values."""
         return self.cheap and not self.shared and self.dtype != float
 
     @cached_property

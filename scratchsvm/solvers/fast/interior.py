@@ -124,6 +124,7 @@ class Path:
         self.room = np.hstack([self.room.compress(~far, 1), room])
         self.price = np.hstack([self.price.compress(~far, 1), mean / room])
         self.terms = np.append(self.terms[~far], recalled)
+        del self.Z  # So that two copies are never held at once.
         self.Z, self.shortfall = self.whole.only(self.terms), shortfall[self.terms]
         self.infeasibility = max(self.infeasibility, 1e-8)
 

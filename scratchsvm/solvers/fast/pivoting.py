@@ -85,15 +85,10 @@ def _settle(problem: Round, damping: Vector, resting: Mask) -> Answer | None:
             above |= at_high & (gradient > slack)
         wrong = np.count_nonzero(below | above)
         if wrong == 0:
-            for _ in range(REFINEMENTS if H.dtype == float and free.any() else 0):
-                # The same factor takes out what damping and rounding have left (eq:refinement).
-                step, more = factor.step(gradient - damping * move, problem.totals - sums @ move, free)
-                if not ((low - size <= move + step) & (move + step <= high + size)).all():
-                    break
-                move, multipliers = move + step, multipliers + more
-                gradient = _gradient(problem, move, multipliers)
-                if np.abs(step).max() < size**0.5 * np.abs(move).max() ** 0.5:
-                    break
+            if H.dtype == float and free.any():
+                move, multipliers, gradient = _refined(
+                    problem, damping, factor, free, move, multipliers, gradient
+                )
             gain = -move @ (problem.gradient + np.dot(multipliers, sums) + gradient - damping * move) / 2
             if not np.isfinite(gain) or (setbacks >= PATIENCE and gain <= 0):
                 return None
@@ -104,6 +99,29 @@ def _settle(problem: Round, damping: Vector, resting: Mask) -> Answer | None:
         at_low ^= below
         at_high ^= above
     return None
+
+
+def _refined(
+    problem: Round,
+    damping: Vector,
+    factor: Factor,
+    free: Mask,
+    move: Vector,
+    multipliers: Vector,
+    gradient: Vector,
+) -> tuple[Vector, Vector, Vector]:
+    """Take out what damping and rounding have left, as far as the box allows (eq:refinement)."""
+    size = np.abs(move).max()
+    slack = SNAP * np.finfo(float).eps * size
+    for _ in range(REFINEMENTS):
+        step, more = factor.step(gradient - damping * move, problem.totals - problem.sums @ move, free)
+        if not ((problem.low - slack <= move + step) & (move + step <= problem.high + slack)).all():
+            break
+        move, multipliers = move + step, multipliers + more
+        gradient = _gradient(problem, move, multipliers)
+        if step @ step < slack * size:  # The next one would be lost in rounding.
+            break
+    return move, multipliers, gradient
 
 
 def _gradient(problem: Round, move: Vector, multipliers: Vector) -> Vector:

@@ -1,0 +1,121 @@
+"""The parts of the fast solvers, each against plain linear algebra."""
+
+import numpy as np
+import pytest
+from scipy.optimize import minimize
+from scipy.sparse import csr_array
+from sklearn.metrics.pairwise import rbf_kernel
+
+from scratchsvm import RBF, Problem
+from scratchsvm.gram import fill, sweep
+from scratchsvm.solvers.fast import faces
+from scratchsvm.solvers.fast.cache import RowCache
+from scratchsvm.solvers.fast.design import Design
+from scratchsvm.solvers.fast.pivoting import Round, pivot
+from scratchsvm.solvers.fast.start import sample
+from scratchsvm.threads import thread_map
+
+
+def definite(size):
+    return rbf_kernel(np.random.default_rng(size).normal(size=(size, 5))) + 0.1 * np.eye(size)
+
+
+def test_panels_give_the_cholesky_factor(monkeypatch):
+    monkeypatch.setattr(faces, "PANELS_FROM", 100)
+    H = definite(450)
+    assert np.tril(faces.cholesky(H.copy().T)) == pytest.approx(np.linalg.cholesky(H), abs=1e-12)
+    H[-1, -1] = -1
+    with pytest.raises(np.linalg.LinAlgError):
+        faces.cholesky(H.T)
+
+
+def test_a_bordered_step_solves_the_smaller_system():
+    rng, H = np.random.default_rng(0), definite(40)
+    sums, gradient, totals = np.eye(2)[:, np.arange(40) % 2], rng.normal(size=40), np.array([0.3, -1])
+    factor = faces.Factor(H, sums, np.ones(40, dtype=bool))
+    for _ in range(3):
+        free = rng.random(40) < 0.7
+        system = np.block([[H[np.ix_(free, free)], sums[:, free].T], [sums[:, free], np.zeros((2, 2))]])
+        move, multipliers = factor.step(gradient, totals, free)
+        assert np.append(move[free], multipliers) == pytest.approx(
+            np.linalg.solve(system, [*-gradient[free], *totals])
+        )
+        assert not move[~free].any()
+
+
+@pytest.mark.parametrize("groups", [0, 1, 2])
+@pytest.mark.parametrize("width", [0.3, 2, 100])
+def test_pivoting_finds_the_optimum_of_a_round(groups, width):
+    """In float32, where no refinement takes the damping out again."""
+    rng, H = np.random.default_rng(1), definite(30)
+    gradient, low = rng.normal(size=30), -width * rng.integers(0, 2, 30).astype(float)
+    sums = (np.arange(30) % max(groups, 1) == np.arange(groups)[:, None]).astype(float)
+    problem = Round(H.astype(np.float32), gradient, low, low + width, sums, np.zeros(groups))
+    answer = pivot(problem, np.full(30, 0.1), np.zeros(30, dtype=bool))
+    damped = H + 0.1 * np.eye(30)
+    peer = minimize(
+        lambda d: gradient @ d + d @ damped @ d / 2,
+        np.zeros(30),
+        jac=lambda d: gradient + damped @ d,
+        bounds=np.column_stack([low, low + width]),
+        constraints=[{"type": "eq", "fun": lambda d: sums @ d}] * (groups > 0),
+        method="SLSQP",
+        tol=1e-14,
+    )
+    assert answer.move == pytest.approx(peer.x, abs=1e-4)
+    assert answer.gain == pytest.approx(-gradient @ peer.x - peer.x @ H @ peer.x / 2, rel=1e-4)
+
+
+@pytest.mark.parametrize("rows_held", [1, 7, 300])
+@pytest.mark.parametrize("features", [3, 120])
+def test_the_cache_gives_the_kernel_matrix_whatever_it_has_forgotten(rows_held, features):
+    rng, kernel = np.random.default_rng(2), RBF(1 / features)
+    X = rng.normal(size=(300, features))
+    K, cache = rbf_kernel(X), RowCache(kernel, kernel.placer(X)(X), np.float32, rows_held * 300 * 4)
+    for count in (5, 5, 1, 60, 6, 5):
+        rows, coef = rng.integers(0, 20 + count, count), rng.normal(size=count)
+        assert cache.product(rows, coef) == pytest.approx(coef @ K[rows], abs=1e-4)
+        assert cache.block(rows + 1) == pytest.approx(K[np.ix_(rows + 1, rows + 1)], abs=1e-5)
+        cache.release(rows[::2])
+        assert cache.nbytes <= rows_held * 300 * 4
+
+
+@pytest.mark.parametrize("layout", [np.asarray, csr_array])
+@pytest.mark.parametrize(("left", "right"), [(1, 1100), (3, 0), (1100, 1100), (1100, 700), (0, 5)])
+def test_tiles_cover_the_matrix(layout, left, right):
+    rng, kernel = np.random.default_rng(3), RBF(0.1)
+    X = rng.normal(size=(1100, 70)) * (rng.random((1100, 70)) < np.geomspace(1, 0.005, 70))
+    points, coef = kernel.placer(layout(X))(layout(X)), rng.normal(size=right)
+    A, K = points[:left], rbf_kernel(X, gamma=0.1)[:left, :right]
+    B = A if left == right else points[:right]
+    np.testing.assert_allclose(
+        sweep(kernel, A, B, lambda tile, part: tile @ coef[part]), K @ coef, atol=1e-11
+    )
+    out = np.zeros((left, right))
+    fill(kernel, A, B, out, np.arange(left)[::-1])
+    np.testing.assert_allclose(out[::-1], K, atol=1e-13)
+
+
+@pytest.mark.parametrize("layout", [np.asarray, csr_array])
+def test_the_normal_matrix(layout):
+    rng = np.random.default_rng(4)
+    X = rng.normal(size=(300, 200)) * (rng.random((300, 200)) < 0.01)
+    program = Problem(
+        layout(X), X[:, 0], formulation="epsilon-svr", kernel="linear", intercept=False
+    ).program()
+    terms, weights = np.arange(0, 600, 2), rng.random(300)
+    Z = np.vstack([X, -X])[terms]
+    normal = Design(program, program.X, 1e9).only(terms).normal(weights)
+    np.testing.assert_allclose(normal, Z.T @ (weights[:, None] * Z), atol=1e-12)
+
+
+def test_a_sample_keeps_the_mass_of_a_rare_class():
+    X = np.random.default_rng(5).normal(size=(203, 2))
+    program = Problem(X, np.arange(203) % 100 == 7, formulation="nu-svc", nu=0.01).program()
+    assert [float(mass) for mass in sample(program).masses] == pytest.approx([2, 201])
+
+
+def test_threads_keep_the_order_and_pass_errors_on():
+    assert thread_map(lambda n: n * n, range(50)) == [n * n for n in range(50)]
+    with pytest.raises(IndexError):
+        thread_map([0, 1].__getitem__, range(50))
