@@ -85,9 +85,11 @@ def _costs(trial: Trial, bare: Claim) -> Iterator[Hypothesis]:
         return
     named = {"C / n": C / n, "C n": C * n, "C / 2": C / 2, "2 C": 2 * C, "1 / C": 1 / C}
     named |= {"1 / (n C)": 1 / (n * C), "1 / (2 n C)": 1 / (2 * n * C), "the default": 1.0}
-    if bare.alpha is not None and (np.abs(bare.alpha) > C * problem.weight).any():
-        yield Hypothesis("cost", "for a hard margin: alpha was never clipped at C", bare, {"C": np.inf})
     estimate = estimates.cost(trial, bare)
+    if bare.alpha is not None and (np.abs(bare.alpha) > C * problem.weight).any():
+        yield Hypothesis(
+            "cost", f"for any C from {estimate:.6g} up: no alpha is clipped", bare, {"C": np.inf}
+        )
     for name, other in named.items():
         # With alpha there is nothing to guess: its largest entry shows C.
         if 0 < other < np.inf and other != C and (bare.alpha is None or np.isclose(other, estimate, 1e-3, 0)):
