@@ -165,7 +165,7 @@ def _no_optimum(program: Program, certificate: Certificate) -> list[str]:
         return []
     if not program.hard:
         return [
-            f"nu = {program.nu!r} is infeasible here: the largest feasible nu is {largest_nu(program)!r}."
+            f"nu = {float(program.nu)!r} is infeasible here: the largest feasible nu is {largest_nu(program)!r}."
         ]
     rows = ", ".join(map(str, np.unique(program.origin[program.row[certificate.witness != 0]])))
     cause = (

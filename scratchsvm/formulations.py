@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from functools import partial
 from typing import Any, ClassVar, Literal
 
@@ -85,7 +86,7 @@ class OneClass(Formulation):
 
     name = "one-class"
     task = "one-class"
-    nu: float = 0.5
+    nu: float | Fraction = 0.5
 
     def _pose(self, program: partial[Program], target: Vector) -> Program:
         return program(z=np.zeros_like(target), nu=self.nu)
@@ -98,7 +99,7 @@ class NuSVC(Formulation):
     name = "nu-svc"
     task = "classification"
     extra = "rho"
-    nu: float = 0.5
+    nu: float | Fraction = 0.5
 
     def _pose(self, program: partial[Program], target: Vector) -> Program:
         return program(z=np.zeros_like(target), nu=self.nu, groups=2)
@@ -126,7 +127,7 @@ class NuSVR(Formulation):
     task = "regression"
     extra = "epsilon"
     C: float = 1.0
-    nu: float = 0.5
+    nu: float | Fraction = 0.5
 
     def _pose(self, program: partial[Program], target: Vector) -> Program:
         return program(z=target, C=self.C, nu=self.nu, groups=2)

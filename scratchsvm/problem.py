@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, fields
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -34,7 +35,7 @@ class Problem:
         formulation: str | Formulation = "c-svc",
         kernel: str | Kernel | Callable[..., Any] = "rbf",
         C: float = 1.0,
-        nu: float = 0.5,
+        nu: float | Fraction = 0.5,
         epsilon: float = 0.1,
         gamma: float | str = "scale",
         sigma: float | None = None,
@@ -168,7 +169,7 @@ class Problem:
 
     def __repr__(self) -> str:
         settings = asdict(self.formulation)
-        words = [f"{name} = {settings[name]:g}" for name in ("C", "nu", "epsilon") if name in settings]
+        words = [f"{name} = {float(settings[name]):g}" for name in ("C", "nu", "epsilon") if name in settings]
         words += ["no intercept"] * (settings.get("intercept") is False)
         words += ["squared hinge"] * bool(settings.get("squared"))
         words += ["weighted"] * bool((self.weight != 1).any())
@@ -177,7 +178,7 @@ class Problem:
 
 
 def _formulation(
-    name: Any, C: float, nu: float, epsilon: float, intercept: bool, squared: bool
+    name: Any, C: float, nu: float | Fraction, epsilon: float, intercept: bool, squared: bool
 ) -> Formulation:
     if isinstance(name, Formulation):
         given: dict[str, Any] = {
@@ -191,13 +192,15 @@ def _formulation(
     kind = FORMULATIONS.get(str(name).lower().replace("_", "-"))
     if kind is None:
         raise InputError(f'There is no formulation "{name}". Choose from {", ".join(FORMULATIONS)}.')
-    settings = {
+    settings: dict[str, Any] = {
         "C": validation.number("C", C, 0, np.inf, open_low=True),
         "nu": validation.number("nu", nu, 0, 1, open_low=True),
         "epsilon": validation.number("epsilon", epsilon, 0, MAX_MAGNITUDE),
         "intercept": bool(intercept),
         "squared": bool(squared),
     }
+    if isinstance(nu, Fraction):  # Whether nu n is a whole number can decide between one intercept and many.
+        settings["nu"] = nu
     taken = {field.name: settings[field.name] for field in fields(kind)}
     if "intercept" not in taken and (squared or not intercept):
         raise InputError(f"{kind.name} always has an intercept and a plain hinge.")

@@ -34,7 +34,7 @@ class Program:
     C: float = 1.0
     epsilon: float = 0.0
     groups: int = 1  # How many intercepts: none, one for all terms, or one for each sign.
-    nu: float = 0.0  # Sets d; see `totals`.
+    nu: float | Fraction = 0.0  # Sets d; see `totals`.
     squared: bool = False  # The squared hinge (proofs/reductions.md, eq:squared-hinge).
 
     def __len__(self) -> int:

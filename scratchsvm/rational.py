@@ -27,8 +27,12 @@ def precision(bits: int | None) -> Iterator[None]:
         yield
 
 
-def read(value: float, reading: Reading = "double") -> Fraction:
-    return Fraction(repr(float(value))) if reading == "decimal" else Fraction(value)
+def read(value: float | Fraction, reading: Reading = "double") -> Fraction:
+    return (
+        Fraction(repr(float(value)))
+        if reading == "decimal" and not isinstance(value, Fraction)
+        else Fraction(value)
+    )
 
 
 def rational(value: Any) -> Any:

@@ -8,7 +8,7 @@ import pytest
 from flint import arb
 from sklearn.datasets import load_iris, make_moons
 
-from scratchsvm import InputError, Problem, certify, solve
+from scratchsvm import InputError, OneClassSVM, Problem, certify, solve
 from scratchsvm.rational import precision, rational
 
 PETALS = [[1.4, 0.2], [1.4, 0.2], [1.3, 0.2], [4.7, 1.4], [4.5, 1.5], [4.9, 1.5]]
@@ -159,3 +159,11 @@ def test_the_squared_hinge(intercept):
     for alpha in ([0.4, 0.4], [0.4 + 1e-9] * 2, [0.4 - 1e-7] * 2, [3, 0]):
         found = certify(problem, alpha)
         assert Fraction(2, 5) in found.objective and abs(found.w[0] - 0.8) <= found.certificate.radius
+
+
+def test_nu_as_a_fraction_keeps_a_flat_interval_whole():
+    """Three of the points 1 to 10 are at their cap, so w = 6 and rho is anywhere from 18 to 24."""
+    problem = Problem(np.arange(1, 11)[:, None], formulation="one-class", kernel="linear", nu=Fraction(3, 10))
+    assert solve(problem).intercept == pytest.approx(-21)
+    assert solve(problem.replace(nu=0.3)).intercept == pytest.approx(-18)  # The double is just below 3/10.
+    assert OneClassSVM(kernel="linear", nu=0.3).fit(problem.X).offset_ == pytest.approx(21)

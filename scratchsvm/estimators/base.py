@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -104,6 +105,8 @@ class BaseSVM(BaseEstimator):  # type: ignore[misc]
             if not self._calls_function:
                 X = validate_data(self, X, **ARRAY_RULES)
         settings = {name: getattr(self, name) for name in PROBLEM_PARAMETERS if hasattr(self, name)}
+        if "nu" in settings:
+            settings["nu"] = _as_meant(validation.number("nu", settings["nu"], 0, 1, open_low=True))
         return Problem(
             X, y, formulation=self.formulation, kernel=kernel, sample_weight=sample_weight, **settings
         )
@@ -187,3 +190,9 @@ class BaseSVM(BaseEstimator):  # type: ignore[misc]
         tags.input_tags.sparse = True
         tags.input_tags.pairwise = not self._calls_function and str(self.kernel).lower() == Precomputed.name
         return tags
+
+
+def _as_meant(nu: float) -> float | Fraction:
+    """Read 0.3 as 3/10: where nu n is whole, the intercept is then the middle one, as in LIBSVM."""
+    simple = Fraction(nu).limit_denominator()
+    return simple if float(simple) == nu else nu

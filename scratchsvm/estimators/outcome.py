@@ -23,7 +23,7 @@ def refuse_infeasible_nu(problem: Problem) -> None:
         raise InputError(
             f"The specified nu is infeasible: for the classes {problem.classes[first]} and "
             f"{problem.classes[second]} the largest feasible nu is {largest_nu(program)!r}, twice the smaller "
-            f'one\'s share of their weight; got {program.nu:g}. Lower nu, or use class_weight="balanced".'
+            f'one\'s share of their weight; got {float(program.nu):g}. Lower nu, or use class_weight="balanced".'
         )
 
 

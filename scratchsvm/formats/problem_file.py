@@ -1,6 +1,7 @@
 """Problem and claim files: one JSON object, described by problem.schema.json beside this module."""
 
 from dataclasses import asdict, dataclass, field
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
@@ -136,6 +137,8 @@ def problem_to_json(problem: Problem, **extras: Any) -> dict[str, Any]:
         )
     document: dict[str, Any] = {"X": problem.X, "y": problem.y, "formulation": problem.formulation.name}
     document |= asdict(problem.formulation)
+    if isinstance(document.get("nu"), Fraction):
+        raise InputError(f"A file holds doubles, not the fraction nu = {document['nu']}. Give nu as a float.")
     for key, default in {"formulation": "c-svc", "intercept": True, "squared": False}.items():
         if document.get(key) == default:
             del document[key]
