@@ -63,9 +63,9 @@ class Outputs:
             lines += libsvm_export.export_libsvm(self.export, result, recipe)
         if self.plot and result.status != "infeasible":
             from scratchsvm.teaching.plots import save_plot
+            from scratchsvm.teaching.words import shown_names
 
-            suffix = "" if recipe.scale is None else " (scaled)"
-            names = [name + suffix for name in recipe.feature_names] if recipe.named else None
+            names = shown_names(recipe)
             save_plot(result, self.plot, names=names, target=recipe.label if recipe.named else None)
             lines.append(f"Drew the model in {self.plot}.")
         return lines
