@@ -3,6 +3,7 @@
 import math
 import sys
 from collections.abc import Mapping
+from fractions import Fraction
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -50,4 +51,6 @@ def jsonable(value: Any) -> Any:
         return {str(key): jsonable(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [jsonable(item) for item in value]
+    if isinstance(value, Fraction):
+        return float(value)
     return str(value) if isinstance(value, float) and not math.isfinite(value) else value

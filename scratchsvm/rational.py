@@ -28,11 +28,8 @@ def precision(bits: int | None) -> Iterator[None]:
 
 
 def read(value: float | Fraction, reading: Reading = "double") -> Fraction:
-    return (
-        Fraction(repr(float(value)))
-        if reading == "decimal" and not isinstance(value, Fraction)
-        else Fraction(value)
-    )
+    at_face_value = reading == "decimal" and not isinstance(value, Fraction)
+    return Fraction(repr(float(value)) if at_face_value else value)
 
 
 def rational(value: Any) -> Any:
