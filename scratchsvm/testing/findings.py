@@ -1,6 +1,5 @@
 """From failures to findings: each cause with one small example, and what else could be learnt of it."""
 
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -17,7 +16,7 @@ def find(
     examiner: Examiner, outcomes: Sequence[Outcome], seconds: float, tell: Callable[[str], None]
 ) -> list[Finding]:
     """Explain the failures in about so many seconds; with none, only group them."""
-    started = time.monotonic()
+    started = examiner.clock()
     failures = [outcome for outcome in outcomes if outcome.status == "failed"]
     if not failures:
         return []
@@ -28,7 +27,9 @@ def find(
         return findings
 
     examiner.patient = False
-    if examiner.subject.restartable and (sequence := _needs_history(examiner, findings[0], outcomes)):
+    # A case that is merely slow can hang one time and not the next, which says nothing of state.
+    repeatable = examiner.subject.restartable and findings[0].cause != "hang"
+    if repeatable and (sequence := _needs_history(examiner, findings[0], outcomes)):
         # Their diagnoses would be coincidences, and a shrunk case would fail only after this very run.
         wrong = [f for f in findings if f is findings[0] or (f.example.judged and sequence.example.judged)]
         others = [o for finding in wrong for o in finding.failures if o is not sequence.example]
@@ -38,11 +39,11 @@ def find(
         ]
     for index, finding in enumerate(findings):
         tell(f"shrinking {finding.example.case.name}")
-        left = started + seconds - time.monotonic()
+        left = started + seconds - examiner.clock()
         # The commonest cause is served best, and each later one gets half of what is left.
         share = left / min(2, len(findings) - index)
         allowed = share if index else max(share, LEAST_SHRINKING_SHARE * seconds)
-        findings[index] = _shrunk(examiner, finding, time.monotonic() + allowed)
+        findings[index] = _shrunk(examiner, finding, examiner.clock() + allowed)
     return findings
 
 
@@ -60,7 +61,8 @@ def _compared_with_twins(finding: Finding, outcomes: Sequence[Outcome]) -> Findi
 
 def _needs_history(examiner: Examiner, finding: Finding, outcomes: Sequence[Outcome]) -> Finding | None:
     """Return what explains a failure that a newly started subject does not repeat, or None if it does."""
-    example = finding.example
+    order = [outcome.case for outcome in outcomes]
+    example = min(finding.failures, key=lambda failure: order.index(failure.case))
 
     def fails_after(earlier: Sequence[Case]) -> bool:
         examiner.subject.stop()
@@ -68,13 +70,19 @@ def _needs_history(examiner: Examiner, finding: Finding, outcomes: Sequence[Outc
 
     if fails_after(()):
         return None
-    position = [outcome.case for outcome in outcomes].index(example.case)
-    earlier = [outcome.case for outcome in outcomes[:position] if outcome.verdict != "hang"]
-    for suspects in (earlier[-1:], earlier[:1], earlier) if earlier else ():
+    earlier = [outcome.case for outcome in outcomes[: order.index(example.case)] if outcome.verdict != "hang"]
+    problem = example.case.problem
+    # State mostly comes from the first fit, the first with this kernel, or the last of this size.
+    likely = earlier[:1] + [case for case in earlier if case.problem.kernel.name == problem.kernel.name][:1]
+    likely += [case for case in earlier if case.problem.n_samples == problem.n_samples][-1:]
+    for suspects in (earlier[-1:], [case for case in earlier if case in likely], earlier) if earlier else ():
         if fails_after(suspects):
             if fails_after(()):  # Then it was luck that it passed alone.
                 break
-            after = suspects[0].name if len(suspects) == 1 else f"the {len(suspects)} cases before it"
+            few = len(suspects) <= len(likely)
+            after = (
+                ", ".join(case.name for case in suspects) if few else f"the {len(suspects)} cases before it"
+            )
             remark = f"Asked first, this case passes. It fails after {after}: a fit leaves state behind."
             return Finding("state", (), 1, example, tuple(suspects), (remark,))
     remark = "Asked again, the subject passed this case: it depends on chance or timing that the seed does not fix."
@@ -96,9 +104,9 @@ def _shrunk(examiner: Examiner, finding: Finding, deadline: float) -> Finding:
         return found if found and finding.cause in (UNEXPLAINED, *causes(found)) else None
 
     # Verdicts are cheap. Only if the cause gets lost on the way is it confirmed at every step.
-    halfway = (time.monotonic() + deadline) / 2 if original.judged else deadline
-    example = with_the_cause(shrink(original, fails, halfway)) or shrink(
-        original, lambda case: with_the_cause(fails(case)), deadline
+    most = (examiner.clock() + 2 * deadline) / 3 if original.judged else deadline
+    example = with_the_cause(shrink(original, fails, lambda: examiner.clock() > most)) or shrink(
+        original, lambda case: with_the_cause(fails(case)), lambda: examiner.clock() > deadline
     )
     remarks = finding.remarks
     if (

@@ -1,6 +1,5 @@
 """Sort failures by cause. A diagnosis takes many times longer than a verdict, so only a sample gets one."""
 
-import time
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -50,25 +49,30 @@ def _likeness(failure: Outcome) -> tuple[object, ...]:
     return failure.verdict, problem.formulation.name, problem.kernel.name, weighted(problem)
 
 
+def _difficulty(failure: Outcome) -> tuple[float, ...]:
+    return failure.case.problem.formulation.name != "c-svc", *complexity(failure.case)
+
+
 def group(examiner: Examiner, failures: Sequence[Outcome], deadline: float) -> list[Finding]:
     """Return the findings, commonest cause first, each with its simplest failure as the example."""
     left = list(failures)
     for number, failure in enumerate(_sample([failure for failure in failures if failure.judged])):
-        if number and time.monotonic() > deadline:
+        if number and examiner.clock() > deadline:
             break
         left[left.index(failure)] = examiner.diagnosed(failure)
 
     explained: dict[str, list[Outcome]] = {}
     for cause, members in _cover([failure for failure in left if _deep(failure)]).items():
         # A cause seen once, among failures that a commoner cause explains, is most likely a coincidence.
-        seen = {_likeness(member) for others in explained.values() for member in others}
-        if len(members) > 1 or _likeness(members[0]) not in seen:
+        depth = 1 if cause in BROAD else None
+        seen = {_likeness(member)[:depth] for others in explained.values() for member in others}
+        if len(members) > 1 or _likeness(members[0])[:depth] not in seen:
             explained[cause] = members
     alike: dict[str, list[Outcome]] = {cause: [] for cause in explained}
     apart = []
     for failure in (failure for failure in left if not explained.keys() & set(_deep(failure))):
         # One that was searched in vain joins only its very like; for the others, the same verdict will do.
-        for depth in (None,) if failure.searched else (None, 1):
+        for depth in (None,) if failure.searched and not _deep(failure) else (None, 1):
             votes = Counter(
                 cause
                 for cause, members in explained.items()
@@ -81,12 +85,7 @@ def group(examiner: Examiner, failures: Sequence[Outcome], deadline: float) -> l
         else:
             apart.append(failure)
     findings = [
-        Finding(
-            cause,
-            (*members, *alike.get(cause, ())),
-            len(members),
-            min(members, key=lambda o: complexity(o.case)),
-        )
+        Finding(cause, (*members, *alike.get(cause, ())), len(members), min(members, key=_difficulty))
         for groups in (explained, _cover(apart))
         for cause, members in groups.items()
     ]
@@ -96,9 +95,7 @@ def group(examiner: Examiner, failures: Sequence[Outcome], deadline: float) -> l
 def _sample(failures: list[Outcome]) -> list[Outcome]:
     """Take one of each likeness, then a second of each, and so on, each time from another kind of case."""
     kinds: dict[object, dict[str, Outcome]] = {}
-    for failure in sorted(
-        failures, key=lambda o: (o.case.problem.n_samples not in TELLING_ROWS, complexity(o.case))
-    ):
+    for failure in sorted(failures, key=lambda o: o.case.problem.n_samples not in TELLING_ROWS):
         kinds.setdefault(_likeness(failure), {}).setdefault(failure.case.point or failure.case.name, failure)
     queues = sorted((list(kind.values()) for kind in kinds.values()), key=len, reverse=True)
     turns = [queue[turn] for turn in range(SAMPLE) for queue in queues if turn < len(queue)]

@@ -1,5 +1,6 @@
 """Put one case to a subject, and have `check` judge the reply."""
 
+import time
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -50,12 +51,18 @@ class Examiner:
     def __init__(self, subject: Subject, tolerance: float | None, timeout: float) -> None:
         self.subject, self.tolerance, self.timeout = subject, tolerance, timeout
         self.patient = True
-        self._slowest = 0.0
+        self._slowest = self._waited = 0.0
+
+    def clock(self) -> float:
+        """Seconds of our own work and of waiting for the subject. A busy machine slows this less than a watch."""
+        return time.thread_time() + self._waited
 
     def examine(self, case: Case) -> Outcome:
         size = max(1, case.problem.n_samples / TIMED_ROWS)
         impatient = min(self.timeout, max(LEAST_WAIT, IMPATIENCE * self._slowest))
+        cold = self.subject.stopped
         reply = self.subject.ask(case, size * (self.timeout if self.patient else impatient))
+        self._waited += reply.seconds * self.subject.restartable + self.subject.start_seconds * cold
         if reply.claim:
             self._slowest = max(self._slowest, reply.seconds / size)
         stated = (reply.claim or {}).get("tolerance", self.subject.offer.tolerance) or 0

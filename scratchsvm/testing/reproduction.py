@@ -16,8 +16,8 @@ from scratchsvm.testing.export import expected
 from scratchsvm.testing.grouping import UNEXPLAINED, Finding
 from scratchsvm.training import solve
 
-#: An example with more rows or features than this is left to the files.
-SHOWN_ROWS, SHOWN_FEATURES = 12, 4
+#: An example with more rows, features or earlier fits than this is left to the files.
+SHOWN_ROWS, SHOWN_FEATURES, SHOWN_EARLIER = 12, 4, 3
 WIDTH = 100
 
 
@@ -43,7 +43,7 @@ def describe(finding: Finding, test: str) -> str:
     parts.append(f"{'Shrunk from' if shrunk else 'The case'} {case.name}: {case.problem}, seed {case.seed}")
     if case.problem.n_samples <= SHOWN_ROWS and case.problem.n_features <= SHOWN_FEATURES:
         parts.append(_worked(case, example.claim or {}))
-        if len(finding.after) <= 1:
+        if len(finding.after) <= SHOWN_EARLIER:
             return "\n\n".join([*parts, "As a test:", textwrap.indent(test.rstrip(), "    ")])
     return "\n\n".join([*parts, "It is too long to show. --save DIR, or Scorecard.test, gives it as a test."])
 
@@ -80,12 +80,16 @@ def _worked(case: Case, claim: Mapping[str, Any]) -> str:
     exact["b"] = low if low == high else f"any in [{low}, {high}]"
     exact["objective"] = _numbers(answer.objective.mid)
     names = {"decision_values": "f(X)", "probe_values": "f(probe)"}
-    table = [("", "exact", "the subject's" * bool(given))]
-    table += [(names.get(key, key), text, _numbers(given.get(key, []))) for key, text in exact.items()]
-    width = max(len(text) for _, text, _ in table)
-    return "\n".join(
-        [*lines, "", *(f"  {key:11}{ours:{width}}   {theirs}".rstrip() for key, ours, theirs in table)]
-    )
+    if "probe_values" in given:
+        lines.append("  probe: " + ", ".join(f"({_numbers(x)})" for x in case.probe[:SHOWN_ROWS]))
+    else:
+        del exact["probe_values"]
+    lines.append("")
+    for key, text in exact.items():
+        lines.append(f"  {names.get(key, key):11}exact    {text}")
+        if key in given:
+            lines.append(f"  {'':11}claimed  {_numbers(given[key])}")
+    return "\n".join(lines)
 
 
 def pytest_module(finding: Finding, subject: Any, overrides: Mapping[str, Any]) -> str:

@@ -1,6 +1,5 @@
 """Reduce a failing case to few rows and small whole numbers, by trying simpler ones until none fails."""
 
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -16,7 +15,7 @@ from scratchsvm.testing.outcome import Outcome
 #: Makes a candidate. It raises InputError if that would be no problem at all, say with one class left.
 Maker = Callable[[], Case]
 
-#: The size aimed at, and how many problems of at most that size are tried before the case is taken apart.
+#: The size aimed at, and how many problems of at most that size are tried.
 TINY_ROWS, TINY_PROBLEMS = 4, 60
 #: Single entries are lowered only in a table this small.
 FEW_ENTRIES = 24
@@ -30,13 +29,13 @@ _PLAIN_VALUES = {
 }
 
 
-def shrink(failure: Outcome, fails: Callable[[Case], Outcome | None], deadline: float) -> Outcome:
-    """Return the simplest failure found by the deadline. `fails` returns None unless a case fails alike."""
+def shrink(failure: Outcome, fails: Callable[[Case], Outcome | None], late: Callable[[], bool]) -> Outcome:
+    """Return the simplest failure found before it is `late`. `fails` returns None unless a case fails alike."""
     tried: set[str] = set()
 
     def first_to_fail(makers: Iterator[Maker]) -> Outcome | None:
         for make in makers:
-            if time.monotonic() > deadline:
+            if late():
                 break
             try:
                 case = make()
@@ -54,15 +53,7 @@ def shrink(failure: Outcome, fails: Callable[[Case], Outcome | None], deadline: 
     before = None
     while failure is not before:
         before = failure
-        for simplify in (
-            _tiny,
-            _settings,
-            _fewer_rows,
-            _fewer_features,
-            _rounder,
-            _lower_entries,
-            _fewer_probes,
-        ):
+        for simplify in _PASSES:
             while found := first_to_fail(simplify(failure.case)):
                 failure = found
     return failure
@@ -77,6 +68,7 @@ def complexity(case: Case) -> tuple[float, ...]:
         problem.n_samples,
         problem.n_features,
         _decimals(data),
+        -len(np.unique(dense(problem.X), axis=0)),  # Equal rows would look like the cause.
         problem.kernel.name != "linear",
         sum(unusual) + weighted(problem),
         float(np.abs(data).sum()),
@@ -176,3 +168,6 @@ def _fewer_probes(case: Case) -> Iterator[Maker]:
         yield partial(_changed, case, case.probe[rows])
     for places in range(_decimals(case.probe)):
         yield partial(_changed, case, case.probe.round(places) + 0.0)
+
+
+_PASSES = (_fewer_rows, _fewer_features, _tiny, _settings, _rounder, _lower_entries, _fewer_probes)

@@ -78,8 +78,8 @@ def rows(case: Poser) -> Iterator[Case]:
     again = np.r_[0:15, np.tile(np.flatnonzero(y > 0), 2)]
     distinct = setting(X=X, y=y, sample_weight=None)
     yield case("repeated-rows", "Each copy of a row counts.", (X[again], y[again]), notices(distinct), C=0.4)
-    both = joined((X, y), (X[:5], -y[:5]))
-    yield case("contradictory-rows", "Five rows come with both labels.", both, notices(distinct), C=2)
+    both = joined((X, y), (X[:3], -y[:3]))
+    yield case("contradictory-rows", "Three rows come with both labels.", both, notices(distinct), C=2)
     twins = np.array([[1.0, 2.0], [1.0, 2.0]]), np.array([1, -1])
     point = "One row with both labels: the only step there is has no curvature."
     yield case("contradictory-pair", point, twins, lambda c: bound(c).all())

@@ -59,7 +59,7 @@ def formulations() -> Iterator[Case]:
         "nu-svc": (classes, ([[0.0, -1.5], [1.5, 1.5]], [1, -1]), {"nu": 0.45}, {"nu": 0.75}),
         "epsilon-svr": (targets, outliers, {"C": 1.5, "epsilon": 0.25}, {"C": 0.1, "epsilon": 0.7}),
         "nu-svr": (targets, outliers, {"C": 1.5, "nu": 0.45}, {"C": 0.1, "nu": 0.8}),
-        "one-class": (cloud, ([[-0.5, 0.2], [0.3, -0.8]], [1, 1]), {"nu": 0.25}, {"nu": 0.65}),
+        "one-class": (cloud, ([[-0.3, 0.7], [0.8, -0.4]], [1, 1]), {"nu": 0.25}, {"nu": 0.65}),
     }
     for name, ((X, y), (ends, labels), first, second) in plans.items():
         for case in map(Poser, ("linear", "rbf", "poly")):
