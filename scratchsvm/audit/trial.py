@@ -141,7 +141,9 @@ class Trial:
     def passes_by_found_alpha(self) -> bool:
         def candidates() -> Iterator[Vector | None]:
             yield multipliers.repaired(self.scene.program, self.reference.certificate.kkt.alpha)
-            yield multipliers.recovered(self.scene, self.views[0], self.rho, self._band)
+            yield (alpha := multipliers.recovered(self.scene, self.views[0], self.rho, self._band))
+            if self.divided and alpha is not None:  # The moves rested on a rho that is now known better.
+                yield multipliers.recovered(self.scene, self.views[0], self._rho_for(alpha), self._band)
 
         return self._witnessed(candidates())
 
@@ -166,14 +168,18 @@ class Trial:
         reported = (view.g.squared_norm is None for view in self.views[1:])
         return largest(errors[0], *(e / ratio if r else e for e, r in zip(errors[1:], reported, strict=True)))
 
+    def _rho_for(self, alpha: Vector) -> float:
+        """Moving the margins moves rho, so multipliers of our own finding get the rho that suits the claim."""
+        if self.own or not self.divided:
+            return self.rho
+        return self.rho * self._factor(witness(self.scene, alpha, self.rho))
+
     def _witnessed(self, candidates: Iterable[Vector | None]) -> bool:
         """Keep the least backward error that these multipliers show, and stop at the first that passes."""
         for alpha in candidates:
             if alpha is None:
                 continue
-            target = witness(self.scene, alpha, self.rho, self.own.view.g if self.own else None)
-            if self.divided and self.own is None:  # Moving the margins has moved rho.
-                target = witness(self.scene, alpha, self.rho * self._factor(target))
+            target = witness(self.scene, alpha, self._rho_for(alpha), self.own.view.g if self.own else None)
             error, least = self._backward_error(target), self.backward or Interval(np.inf, np.inf)
             # Multipliers of our own finding that rounding leaves unclear are no evidence either way.
             if self.own or not error.lower <= self.tolerances.backward < error.upper:
