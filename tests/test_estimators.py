@@ -246,7 +246,14 @@ def test_tol_and_random_state_steer_smo_but_not_auto():
     ("parameter", "value"),
     [
         *[("C", 0), ("C", "1"), ("gamma", "wide"), ("gamma", -1), ("kernel", "rfb"), ("kernel", None)],
-        *[("tol", 0), ("max_iter", -2), ("max_iter", 2.5), ("cache_size", 0), ("solver", "lbfgs")],
+        *[
+            ("tol", 0),
+            ("max_iter", -2),
+            ("max_iter", 2.5),
+            ("cache_size", 0),
+            ("cache_size", np.inf),
+            ("solver", "lbfgs"),
+        ],
         *[("class_weight", "even"), ("decision_function_shape", "ova"), ("n_jobs", 0), ("n_jobs", "2")],
         *[("probability", "False"), ("break_ties", "no")],
     ],
@@ -281,6 +288,26 @@ def test_a_failed_fit_leaves_no_stale_model():
         model.fit(X[:, :2], y[1:])
     with pytest.raises(NotFittedError):
         model.predict(X)
+
+
+@pytest.mark.parametrize(("name", "classes"), [("SVC", 2), ("SVR", 0), ("OneClassSVM", 0)])
+def test_a_fit_clears_its_own_attributes_and_not_a_subclasss(name, classes):
+    X, y = data(classes)
+    model = getattr(scratchsvm, name)().fit(pd.DataFrame(X, columns=list("wxyz")), y)
+    model.scaler_ = "set by a subclass before it calls fit"
+    with pytest.raises(InputError):
+        model.fit([], y)
+    assert [key for key in vars(model) if key.endswith("_")] == ["scaler_"]
+
+
+@pytest.mark.parametrize(
+    "container", [sparse.coo_matrix, sparse.coo_array, sparse.bsr_array, sparse.csc_array]
+)
+def test_a_kernel_function_takes_any_sparse_format(container):
+    X, y = data(3)
+    model = SVC(kernel=lambda A, B: A @ B.T).fit(container(X), y)
+    expected = SVC(kernel="linear").fit(X, y).decision_function(X)
+    assert_allclose(model.decision_function(container(X)), expected, atol=1e-7)
 
 
 def test_coef_is_read_only_and_linear_only():

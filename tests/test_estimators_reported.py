@@ -276,3 +276,33 @@ def test_no_support_vectors_is_a_valid_model(kernel, container):
     assert model.n_support_.tolist() == [0]
     assert model.dual_coef_.shape == (1, 0)
     assert_allclose(model.predict(X), 1.25)
+
+
+@pytest.mark.parametrize(
+    ("model", "spread"), [(SVR(epsilon=0.5), 0.25), (SVR(epsilon=0), 0), (NuSVR(), 0)], ids=repr
+)
+@pytest.mark.parametrize("level", [0, 3])
+@pytest.mark.parametrize("kernel", ["precomputed", "linear", "rbf"])
+def test_an_optimum_of_zero_does_not_warn_where_floats_must_prove_it(
+    model, spread, level, kernel, monkeypatch
+):
+    monkeypatch.setattr("scratchsvm.budget.RESCUE_ENTRIES", 0)  # As on large data.
+    X, y = noisy(60)
+    X = X @ X.T if kernel == "precomputed" else X
+    model.set_params(kernel=kernel).fit(X, level + spread * (2 * y - 1))
+    assert_allclose(model.predict(X), level, atol=1e-9)
+    assert model.fit_status_ == 0
+
+
+@pytest.mark.parametrize("kernel", ["linear", "precomputed"])
+def test_one_class_warns_where_the_origin_lies_among_the_rows(kernel):
+    X = noisy(40)[0]
+    X = np.vstack([X, -X])
+    with pytest.warns(ConvergenceWarning, match="cannot tell outliers"):
+        OneClassSVM(kernel=kernel).fit(X @ X.T if kernel == "precomputed" else X)
+
+
+def test_a_hard_margin_that_is_neither_found_nor_refuted_says_so():
+    X, y = noisy(60)
+    with pytest.warns(ConvergenceWarning, match="No w that meets every constraint was found"):
+        SVC(kernel="precomputed", C=np.inf).fit(X @ X.T, y)

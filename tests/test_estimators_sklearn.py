@@ -17,7 +17,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks
 
-from scratchsvm import SVC, SVR, InputError, NuSVC, NuSVR, OneClassSVM
+from scratchsvm import SVC, SVR, NuSVC, NuSVR, OneClassSVM
 
 X, y = load_iris(return_X_y=True)
 #: Their data make nu = 0.5 infeasible.
@@ -99,9 +99,27 @@ def test_probabilities_with_a_users_kernel_and_a_class_left_out(kernel):
     assert_allclose(model.predict_proba(rows), expected, atol=1e-5)
 
 
-def test_probabilities_need_two_rows_of_a_class_and_a_fit_that_asked_for_them():
-    assert_allclose(SVC(probability=True).fit(X[:102], y[:102]).predict_proba(X).sum(axis=1), 1)
-    with pytest.raises(InputError, match="class 2 has one"):
-        SVC(probability=True).fit(X[:101], y[:101])
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("rows", [[0, 50], [0, 50, 100], [0, *range(50, 60)], range(101), range(102)])
+def test_probabilities_for_classes_of_one_or_two_rows(rows):
+    model = SVC(kernel="linear", probability=True, random_state=0).fit(X[rows], y[rows])
+    probabilities = model.predict_proba(X[[0, 50]])
+    assert probabilities.shape == (2, len(set(y[rows])))
+    assert_allclose(probabilities.sum(axis=1), 1)
+    assert probabilities.argmax(axis=1).tolist() == [0, 1]
+
+
+def test_probabilities_at_a_nu_that_suits_the_whole_but_not_every_fold():
+    model = NuSVC(nu=14 / 57, probability=True, random_state=0).fit(X[:57], y[:57])
+    assert_array_equal(model.predict_proba(X[:57]).argmax(axis=1), y[:57])
+
+
+def test_the_folds_behind_probabilities_do_not_repeat_a_warning():
+    with pytest.warns(UserWarning, match="indefinite") as caught:
+        SVC(kernel="sigmoid", probability=True, random_state=0).fit(X[:100], y[:100])
+    assert len(caught) == 1
+
+
+def test_probabilities_need_a_fit_that_asked_for_them():
     with pytest.raises(NotFittedError, match="probability=False"):
         SVC().fit(X, y).set_params(probability=True).predict_proba(X)

@@ -12,7 +12,6 @@ import numpy as np
 from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from scratchsvm import validation
@@ -22,6 +21,7 @@ from scratchsvm.estimators import outcome
 from scratchsvm.estimators.kernel_function import KernelFunction
 from scratchsvm.estimators.progress import Progress
 from scratchsvm.kernels import Kernel, Precomputed
+from scratchsvm.limits import MAX_MAGNITUDE
 from scratchsvm.problem import Problem
 from scratchsvm.result import Result
 from scratchsvm.solvers import find_solver
@@ -30,6 +30,20 @@ from scratchsvm.training import solve
 
 #: The parameters that belong to the problem, in whichever estimators have them.
 PROBLEM_PARAMETERS = ("C", "nu", "epsilon", "gamma", "degree", "coef0", "class_weight")
+#: What a fit sets. They are named, since a subclass may set others of its own before it calls `fit`.
+FITTED = (
+    *(
+        "model_",
+        "certificate_",
+        "fit_status_",
+        "n_iter_",
+        "shape_fit_",
+        "n_features_in_",
+        "feature_names_in_",
+    ),
+    *("support_", "support_vectors_", "n_support_", "dual_coef_", "intercept_"),
+    *("classes_", "class_weight_", "offset_"),
+)
 #: These stop at `tol`, as LIBSVM does. The others go as far as they can, and `tol` only judges where they end.
 STOPPING_AT_TOL = ("smo", "subgradient")
 #: Values that are not finite are left to our own validation, which names their place.
@@ -65,22 +79,25 @@ class BaseSVM(BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train and certify. A whole-number weight means that many copies of the row."""
         # A fit that fails or is interrupted must not leave parts of the last one behind.
-        for name in [name for name in vars(self) if name.endswith("_")]:
-            delattr(self, name)
-        options = self._solver_options()
-        problem = self._problem(X, y, sample_weight)
-        outcome.refuse_infeasible_nu(problem)
-        if self.verbose:
-            progress = Progress(type(self).__name__, problem)
-            options |= {"on_step": progress.on_step, "on_fit": progress.on_fit}
-        result = solve(problem, self.solver, **options)
-        outcome.refuse_infeasible(result)
+        for name in FITTED:
+            vars(self).pop(name, None)
+        result = self._train(self._problem(X, y, sample_weight))
         complaint = outcome.complaint(result, self.tol, self.max_iter, self.solver in STOPPING_AT_TOL)
         self._keep(result, X)
         self.fit_status_ = int(complaint is not None)
         if complaint:
             warnings.warn(complaint, ConvergenceWarning, stacklevel=2)
         return self
+
+    def _train(self, problem: Problem) -> Result:
+        options = self._solver_options()
+        outcome.refuse_infeasible_nu(problem)
+        if self.verbose:
+            progress = Progress(type(self).__name__, problem)
+            options |= {"on_step": progress.on_step, "on_fit": progress.on_fit}
+        result = solve(problem, self.solver, **options)
+        outcome.refuse_infeasible(result)
+        return result
 
     def _solver_options(self) -> dict[str, Any]:
         """Translate the parameters that steer the solver, and keep those that this solver takes."""
@@ -91,7 +108,7 @@ class BaseSVM(BaseEstimator):  # type: ignore[misc]
         offered = {
             "tolerance": tol if self.solver in STOPPING_AT_TOL else None,
             "max_steps": int(steps) if steps >= 0 else None,
-            "cache_size": validation.number("cache_size", self.cache_size, 0, np.inf, open_low=True),
+            "cache_size": validation.number("cache_size", self.cache_size, 0, MAX_MAGNITUDE, open_low=True),
         }
         taken = inspect.signature(find_solver(self.solver, {})).parameters
         return {name: value for name, value in offered.items() if name in taken and value is not None}
@@ -135,7 +152,7 @@ class BaseSVM(BaseEstimator):  # type: ignore[misc]
         self._function = None
         if self._calls_function:  # It will be asked for its values against the support vectors alone.
             count = len(model.support)
-            self._function = KernelFunction(self.kernel, _safe_indexing(X, model.support))  # type: ignore[arg-type]
+            self._function = KernelFunction(self.kernel, X).subset(model.support)  # type: ignore[arg-type]
             model = replace(model, support=np.arange(count), n_features=count)
         self.model_ = model
 

@@ -1,16 +1,20 @@
 """`probability=True`: CalibratedClassifierCV's sigmoids, fitted to decision values of held-out rows."""
 
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
 from sklearn import config_context
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.model_selection import StratifiedKFold, cross_val_predict
+from sklearn.model_selection import StratifiedKFold
 
-from scratchsvm.arrays import Matrix
-from scratchsvm.errors import InputError
+from scratchsvm.arrays import Index, Matrix
+from scratchsvm.estimators.outcome import infeasible_pair
+from scratchsvm.estimators.scores import class_scores
+from scratchsvm.fit import largest_nu
 from scratchsvm.problem import Problem
+from scratchsvm.result import Result
 
 #: As in LIBSVM and CalibratedClassifierCV; fewer where a class has fewer rows.
 FOLDS = 5
@@ -30,26 +34,36 @@ class GivenScores(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self.classes_[(X[:, 0] >= 0).astype(int) if X.shape[1] == 1 else X.argmax(axis=1)]
 
 
-def calibrate(classifier: Any, problem: Problem) -> Any:
-    """Return what turns this classifier's scores, a column for each class or one for two, into probabilities."""
+def calibrate(problem: Problem, train: Callable[[Problem], Result], random_state: Any) -> Any:
+    """Return what turns `class_scores` into probabilities."""
     rows = np.flatnonzero(problem.weight)
-    X, y = problem.kernel.subset(problem.X, rows), problem.label[rows]
-    sizes = np.bincount(y)
-    if sizes.min() < 2:
-        raise InputError(
-            f"probability=True needs two rows of each class, to hold one out; class "
-            f"{problem.classes[sizes.argmin()]} has one. Add rows to it, or use probability=False."
-        )
-    folds = StratifiedKFold(min(FOLDS, sizes.min()), shuffle=True, random_state=classifier.random_state)
-    # Each fold poses the same problem on fewer rows: gamma and the class weights stay as they came out.
-    twin = clone(classifier).set_params(
-        kernel=problem.kernel, class_weight=None, probability=False, decision_function_shape="ovr"
-    )
+    y = problem.label[rows]
+    values = np.empty((len(rows), len(problem.pairs)))
+    alone = np.bincount(y)[y] == 1
+    if alone.any():  # Holding out the only row of a class would leave nothing to learn that class from.
+        values[alone] = train(problem).model.pairwise(problem.X[rows[alone]])
+    for held in _folds(y, np.flatnonzero(~alone), random_state):
+        values[held] = train(_without(problem, rows[held])).model.pairwise(problem.X[rows[held]])
+    everything = [(np.arange(len(rows)),) * 2]  # The scores are held out already.
     with config_context(enable_metadata_routing=False):
-        try:
-            weights = {"sample_weight": problem.weight[rows]}
-            scores = cross_val_predict(twin, X, y, cv=folds, method="decision_function", params=weights)
-        except InputError as error:
-            raise InputError(f"In one of the folds that probability=True trains on: {error}") from None
-        calibrated = CalibratedClassifierCV(GivenScores(), cv=folds, ensemble=False)
-        return calibrated.fit(scores.reshape(len(y), -1), y, sample_weight=problem.sample_weight[rows])
+        calibrated = CalibratedClassifierCV(GivenScores(), cv=everything, ensemble=False)
+        scores = class_scores(values, len(problem.classes))
+        return calibrated.fit(scores, y, sample_weight=problem.sample_weight[rows])
+
+
+def _folds(y: Index, among: Index, random_state: Any) -> list[Index]:
+    if len(among) == 0:
+        return []
+    smallest = np.unique(y[among], return_counts=True)[1].min()
+    folds = StratifiedKFold(min(FOLDS, smallest), shuffle=True, random_state=random_state)
+    return [among[held] for _, held in folds.split(among, y[among])]
+
+
+def _without(problem: Problem, rows: Index) -> Problem:
+    """Pose the same problem on fewer rows: gamma and the class weights stay as they came out."""
+    weight = problem.weight.copy()
+    weight[rows] = 0
+    fold = problem.replace(sample_weight=weight)
+    # A fold's classes are a little less even than the whole's, and may not allow its nu.
+    infeasible = infeasible_pair(fold)
+    return fold.replace(nu=largest_nu(fold.program(infeasible))) if infeasible else fold

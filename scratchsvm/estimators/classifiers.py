@@ -12,10 +12,10 @@ from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 
-from scratchsvm import multiclass
 from scratchsvm.arrays import Matrix
 from scratchsvm.errors import InputError
 from scratchsvm.estimators.base import STOPPING_AT_TOL, BaseSVM, input_errors
+from scratchsvm.estimators.scores import class_scores
 from scratchsvm.result import Result
 
 
@@ -40,7 +40,9 @@ class BaseSVC(ClassifierMixin, BaseSVM):  # type: ignore[misc]
         values = self._pairwise(X)
         if len(self.classes_) == 2:
             return values[:, 0]
-        return self._signed(values) if self.decision_function_shape == "ovo" else self._scores(values)
+        if self.decision_function_shape == "ovo":
+            return self._signed(values)
+        return class_scores(values, len(self.classes_))
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Return the class with most votes. A tie goes to the first, or with `break_ties` to the most confident."""
@@ -48,7 +50,7 @@ class BaseSVC(ClassifierMixin, BaseSVM):  # type: ignore[misc]
             raise InputError('break_ties must be False when decision_function_shape is "ovo".')
         values = self._pairwise(X)
         if self.break_ties and len(self.classes_) > 2:
-            return np.asarray(self.classes_[self._scores(values).argmax(axis=1)])
+            return np.asarray(self.classes_[class_scores(values, len(self.classes_)).argmax(axis=1)])
         return self.model_.decide(values)
 
     @available_if(_gives_probabilities)  # type: ignore[untyped-decorator]
@@ -57,24 +59,11 @@ class BaseSVC(ClassifierMixin, BaseSVM):  # type: ignore[misc]
         values = self._pairwise(X)
         if self._calibration is None:
             raise NotFittedError("predict_proba is not available when fitted with probability=False.")
-        scores = values if len(self.classes_) == 2 else self._scores(values)
-        return np.asarray(self._calibration.predict_proba(scores))
+        return np.asarray(self._calibration.predict_proba(class_scores(values, len(self.classes_))))
 
     @available_if(_gives_probabilities)  # type: ignore[untyped-decorator]
     def predict_log_proba(self, X: Any) -> Matrix:
         return np.asarray(np.log(self.predict_proba(X)))
-
-    def _scores(self, values: Matrix) -> Matrix:
-        """Return each class's votes plus its summed decision values, squashed too small to outweigh one vote."""
-        count = len(self.classes_)
-        table = np.zeros((len(values), count))
-        start = 0
-        for first in range(count - 1):  # The pairs of one first class stand together.
-            part = values[:, start : start + count - 1 - first]
-            table[:, first] -= part.sum(axis=1)
-            table[:, first + 1 :] += part
-            start += part.shape[1]
-        return np.asarray(multiclass.votes(values, count) + table / (3 * (np.abs(table) + 1)))
 
     def _solver_options(self) -> dict[str, Any]:
         if self.decision_function_shape not in ("ovr", "ovo"):
@@ -104,7 +93,7 @@ class BaseSVC(ClassifierMixin, BaseSVM):  # type: ignore[misc]
         if _gives_probabilities(self):
             from scratchsvm.estimators.calibration import calibrate
 
-            self._calibration = calibrate(self, problem)
+            self._calibration = calibrate(problem, self._train, self.random_state)
         self.classes_ = problem.classes
         self.class_weight_ = problem.class_weight
         super()._keep(result, X)

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
+from sklearn.utils import _safe_indexing
 
 from scratchsvm import validation
-from scratchsvm.arrays import Matrix
+from scratchsvm.arrays import Index, Matrix, is_sparse
 from scratchsvm.errors import InputError
 from scratchsvm.kernels import Custom
 
@@ -27,10 +27,11 @@ class KernelFunction:
 
     def against(self, X: Any) -> Matrix:
         """Return k(x, z) for each x in X and each z in `rows`."""
-        shape = _count(X), _count(self.rows)
-        if 0 in shape:
-            return np.zeros(shape)
-        return Custom(self.function, "function").matrix(X, self.rows, shape)
+        return Custom(self.function, "function").matrix(X, self.rows, (_count(X), _count(self.rows)))
+
+    def subset(self, index: Index) -> "KernelFunction":
+        rows = self.rows.tocsr() if is_sparse(self.rows) else self.rows  # Not every sparse format has rows.
+        return KernelFunction(self.function, _safe_indexing(rows, index))
 
 
 def _count(X: Any) -> int:
