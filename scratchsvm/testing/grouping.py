@@ -70,12 +70,14 @@ def group(examiner: Examiner, failures: Sequence[Outcome], deadline: float) -> l
             explained[cause] = members
     alike: dict[str, list[Outcome]] = {cause: [] for cause in explained}
     apart = []
+    # A cause seen once speaks for no other failure, unless there is no commoner one.
+    firm = {cause: members for cause, members in explained.items() if len(members) > 1} or explained
     for failure in (failure for failure in left if not explained.keys() & set(_deep(failure))):
         # One that was searched in vain joins only its very like; for the others, the same verdict will do.
         for depth in (None,) if failure.searched and not _deep(failure) else (None, 1):
             votes = Counter(
                 cause
-                for cause, members in explained.items()
+                for cause, members in firm.items()
                 for member in members
                 if _likeness(member)[:depth] == _likeness(failure)[:depth]
             )

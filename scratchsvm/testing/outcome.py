@@ -89,8 +89,10 @@ def _judge(case: Case, reply: Reply, tolerance: float, *, diagnose: bool) -> Out
         return Outcome(case, "failed", reply.mishap or "", reply.reason, reply.claim)
     claim = reply.claim | {"tolerance": tolerance}
     probe = {"probe": case.probe} if "probe_values" in claim else {}
+    # A right alpha is its own proof, so no solve is made for it in advance.
+    reference = vars(case).get("answer") if "alpha" in claim else case.answer
     try:
-        report = check(case.problem, **claim, **probe, reference=case.answer, diagnose=diagnose)
+        report = check(case.problem, **claim, **probe, reference=reference, diagnose=diagnose)
     except InputError as error:
         return Outcome(case, "failed", "malformed", f"The claim cannot be judged: {error}", claim)
     status: Status = "passed" if report.passed else "failed" if report.failed else "undecided"

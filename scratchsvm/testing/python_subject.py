@@ -44,7 +44,7 @@ class PythonSubject:
             found, self._fit = _read_function(subject)
         else:
             raise InputError(
-                f"The subject must be a fit function, an estimator or a list of words; got {type(subject).__name__}."
+                f"A subject is a fit function, an estimator or a list of words; got {type(subject).__name__}."
             )
         self.greeting = json.loads(dumps({"protocol": VERSION, **found, **offer}))
         read_greeting(self.greeting, "")

@@ -21,6 +21,7 @@ def _cases(suite: str, seed: int) -> tuple[Case, ...]:
         made = [replace(case, extreme=True) for case in hard.cases()]
     else:
         made = [*classification.cases(), *variants.kernels(), *variants.formulations()]
+        made += variants.regression()
         made += variants.random_problems(seed)
     return tuple(case if case.name.startswith("seed-") else _seeded(case, seed) for case in made)
 

@@ -15,6 +15,7 @@ from scratchsvm.testing.suites.premises import (
     misleading,
     mixed,
     notices,
+    reached,
     residuals,
     setting,
     without_feature,
@@ -107,7 +108,7 @@ def columns(case: Poser) -> Iterator[Case]:
     padded = np.column_stack([np.zeros(len(X)), X, np.full(len(X), 2.0)])
     yield case("constant-features", "A column of zeros and a column of twos.", (padded, y), mixed)
     sparse = np.round(blobs(12, 12, features=6, seed=7)[0].clip(min=0.4) - 0.4), blobs(12, 12, seed=7)[1]
-    yield case("mostly-zeros", "Small whole numbers, most of them zero.", sparse, lambda c: bound(c).any())
+    yield case("mostly-zeros", "Small whole numbers, most of them zero.", sparse, reached)
 
     wide, labels = blobs(6, 6, features=270, distance=0, seed=8)
     wide = np.round(wide / 20, 4)
@@ -143,20 +144,18 @@ def digits(case: Poser) -> Iterator[Case]:
 def costs(case: Poser) -> Iterator[Case]:
     X, y = blobs(12, 12, seed=11)
     for power in (-5, -3):
-        yield case(
-            f"c-1e{power}", "A tiny C, which is reached.", (X, y), lambda c: bound(c).any(), C=10.0**power
-        )
+        yield case(f"c-1e{power}", "A tiny C, which is reached.", (X, y), reached, C=10.0**power)
     if case.kernel == "linear":
         point = "A tiny C, on features so large that it shapes the boundary."
         yield case("c-1e-5-shapes", point, (300 * X, y), every(mixed, notices(setting(C=1e-4))), C=1e-5)
-    yield case("c-30", "A large C, which is reached.", (X, y), lambda c: bound(c).any(), C=30)
+    yield case("c-30", "A large C, which is reached.", (X, y), reached, C=30)
     for power in (2, 3, 4):
         # Two rows this close cannot be told apart at this price, but no float32 kernel value is strained.
         C = 10.0**power
         close = np.array([[0.5 + 0.3 / C**0.5, 0.0], [0.5 - 0.3 / C**0.5, 0.0]]), np.array([1, -1])
         sample = joined(apart(5, 4, seed=12), close)
-        reached = every(lambda c: bound(c)[-2:].all(), notices(setting(C=C / 2)))
-        yield case(f"c-1e{power}", "A large C, which two close rows reach.", sample, reached, C=C)
+        decisive = every(lambda c: bound(c)[-2:].all(), notices(setting(C=C / 2)))
+        yield case(f"c-1e{power}", "A large C, which two close rows reach.", sample, decisive, C=C)
 
 
 def weights(case: Poser) -> Iterator[Case]:

@@ -26,6 +26,11 @@ def bound(case: Case) -> Mask:
     return case.answer.fit.certificate.kkt.bound
 
 
+def reached(case: Case) -> bool:
+    """Some multiplier is at its bound."""
+    return bool(bound(case).any())
+
+
 def mixed(case: Case) -> bool:
     """There are terms of all three kinds: free, at the bound, and of no influence."""
     return bool(free(case).any() and bound(case).any() and not (free(case) | bound(case)).all())

@@ -9,7 +9,7 @@ from scratchsvm.kernels import RBF
 from scratchsvm.problem import Problem
 from scratchsvm.testing.case import Case
 from scratchsvm.testing.suites import classification
-from scratchsvm.testing.suites.premises import bound, features, mixed, notices, setting, without_row
+from scratchsvm.testing.suites.premises import features, mixed, notices, reached, setting, without_row
 from scratchsvm.testing.suites.samples import Poser, apart, blobs, joined, wave
 
 #: Random problems for each kernel: this many for C-SVC, and one for each other formulation.
@@ -56,7 +56,7 @@ def formulations() -> Iterator[Case]:
     cloud = classes[0] / 2 + 1, np.ones(30)  # Away from the origin, or the linear one-class w would be 0.
     outliers = [[-2.0, 1.0], [3.0, -1.0]], [9.0, -2.0]
     plans: dict[str, tuple[Any, Any, dict[str, float], dict[str, float]]] = {
-        "nu-svc": (classes, ([[0.0, -1.5], [1.5, 1.5]], [1, -1]), {"nu": 0.45}, {"nu": 0.75}),
+        "nu-svc": (classes, ([[0.0, -1.5], [1.5, 1.5]], [1, -1]), {"nu": 0.45}, {"nu": 0.65}),
         "epsilon-svr": (targets, outliers, {"C": 1.5, "epsilon": 0.25}, {"C": 0.1, "epsilon": 0.7}),
         "nu-svr": (targets, outliers, {"C": 1.5, "nu": 0.45}, {"C": 0.1, "nu": 0.8}),
         "one-class": (cloud, ([[-0.3, 0.7], [0.8, -0.4]], [1, 1]), {"nu": 0.25}, {"nu": 0.65}),
@@ -80,6 +80,22 @@ def formulations() -> Iterator[Case]:
             yield case(
                 f"{name}-weights", "Weights from 0.2 to 3.", (X, y), ignored, sample_weight=weight, **usual
             )
+            again = np.r_[0:16, 0:6]
+            distinct = notices(setting(X=X[:16], y=y[:16], sample_weight=None))
+            yield case(
+                f"{name}-repeated-rows", "Each copy of a row counts.", (X[again], y[again]), distinct, **other
+            )
+            yield case(f"{name}-off-centre", "Features near 4.", (X + 3, y), reached, **usual)
+
+
+def regression() -> Iterator[Case]:
+    X, y = sample = wave(14, seed=23)
+    for case in map(Poser, ("linear", "rbf")):
+        tube: dict[str, Any] = {"formulation": "epsilon-svr", "epsilon": 0.2}
+        yield case("epsilon-svr-no-tube", "epsilon is 0.", sample, reached, **tube | {"epsilon": 0})
+        yield case("epsilon-svr-c-1e-4", "A tiny C, which is reached.", sample, reached, C=1e-4, **tube)
+        point = "Targets near -500 that spread 30 times as far."
+        yield case("epsilon-svr-large-targets", point, (X, 30 * y - 600), reached, C=30, **tube)
 
 
 def random_problems(seed: int) -> Iterator[Case]:
@@ -103,7 +119,7 @@ def random_problems(seed: int) -> Iterator[Case]:
             "nu-svr": wave(len(y), seed=random.randint(2**31)),
         }.items():
             point = "A random problem."
-            yield case(f"{name}-random", point, sample, lambda c: bound(c).any(), formulation=name, nu=nu)
+            yield case(f"{name}-random", point, sample, reached, formulation=name, nu=nu)
 
 
 def _has_support(case: Case) -> bool:
