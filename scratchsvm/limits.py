@@ -21,10 +21,10 @@ MAX_TABLE_CELLS = 250_000_000
 #: Distinct values in a text column, each of which becomes a feature. More means names or free text.
 MAX_CATEGORIES = 2_000
 
-#: The QP solvers factor a dense matrix with a row for each term. At this size that takes a minute and a gigabyte.
+#: The QP solvers factor a dense matrix with a row for each term. Time grows with the cube of this.
 MAX_QP_TERMS = 3_000
 
-#: With a linear kernel they work on X itself, at about 200 bytes for each stored entry.
+#: With a linear kernel they work on X itself, of which cvxpy and Clarabel keep several copies.
 MAX_QP_ENTRIES = 10_000_000
 
 #: The exact solver holds its coordinates and kernel values as Python objects, about 2 GB at this count.

@@ -62,7 +62,7 @@ def test_smo_stops_with_the_kkt_violation_it_promises(rule, problem):
     program, alpha, r, _, noise = measured(problem, result.certificate)
     assert result.fit.effort.stop == "converged"
     assert_feasible(program, alpha, 1e-11)
-    tolerance = 1e-3 * shortfall_scale(program, feature_spread(program.gram())) + noise
+    tolerance = 1e-3 * shortfall_scale(program, feature_spread(program.gram()), typical=True) + noise
     slope, beta = program.y * (r - program.ridge * alpha), program.y * alpha
     rising, falling = (
         np.where(beta < program.high, slope, -np.inf),

@@ -1,7 +1,7 @@
 """The four reference solvers: published figures, single steps, records, budgets and refusals."""
 
 from fractions import Fraction
-from itertools import pairwise
+from itertools import pairwise, repeat
 
 import numpy as np
 import pytest
@@ -16,6 +16,8 @@ from scratchsvm.limits import MAX_QP_ENTRIES, MAX_QP_TERMS
 from scratchsvm.solvers import REFERENCE
 from scratchsvm.solvers.pair_rules import RULES
 from scratchsvm.solvers.pair_step import Term, step_alone, step_pair
+from scratchsvm.solvers.qp import Scaled
+from scratchsvm.solvers.tidying import tidied
 
 #: Solver, options, and the relative width that it reaches with them.
 METHODS = [
@@ -224,8 +226,11 @@ def test_the_budget_in_kernel_values(solver):
     assert effort.stop == "budget" and 1000 <= effort.evaluations <= 1000 + 30 * 30
 
 
-def test_a_rule_that_finds_nothing_cannot_hang():
-    result = solve(Problem(*blobs()), "smo", rule=lambda state, rng: iter(()), max_steps=10)
+@pytest.mark.parametrize(
+    "pairs", [(), repeat((0, 0)), [(0, 1), (2, 4)]], ids=["none", "endless", "two groups"]
+)
+def test_a_rule_that_finds_nothing_cannot_hang(pairs):
+    result = solve(Problem(*blobs(), formulation="nu-svc"), "smo", rule=lambda *_: iter(pairs), max_steps=10)
     assert (result.fit.effort.stop, result.fit.effort.steps) == ("budget", 0)
 
 
@@ -245,6 +250,9 @@ def test_an_indefinite_kernel():
     for solver in ("smo", "subgradient"):
         assert solve(problem, solver).status == "nonconvex"
     assert solve(problem.replace(C=np.inf), "smo").fit.effort.stop == "unbounded"
+    negative = Problem(-np.eye(2), [-1, 1], kernel="precomputed", squared=True)  # D(a, a) = 2 a + a^2 / 2
+    for solver in ("smo", "subgradient"):
+        assert solve(negative, solver).fit.effort.stop == "unbounded"
 
 
 def test_subgradient_declines_what_it_cannot_descend():
@@ -265,6 +273,81 @@ def test_qp_solvers_refuse_a_large_matrix_by_its_size(solver):
             Problem(np.ones((2, MAX_QP_ENTRIES // 4 + 1)), [0, 1], kernel="linear", formulation="nu-svr"),
             solver,
         )
+
+
+@methods
+@pytest.mark.parametrize("form", [np.array, csr_array])
+@pytest.mark.parametrize("formulation", ["c-svc", "nu-svr"])
+def test_timestamps_have_the_optimum_of_the_same_rows_at_the_origin(
+    formulation, form, solver, options, width
+):
+    X, y = blobs(12)
+    X = np.round(X * 64) / 64  # So that the shift rounds nothing.
+    near, far = (
+        Problem(form(X + np.array([shift, 0])), y, formulation=formulation, kernel="linear", C=0.2)
+        for shift in (0, 2.0**31)
+    )
+    result = solve(far, solver, **options)
+    assert result.objective.relative_width <= width and overlap(result.objective, solve(near).objective)
+
+
+def test_records_of_far_data_refer_to_the_rows_as_given():
+    """One step reaches w = 1, with the boundary midway between the two points."""
+    problem = Problem([[1e6], [1e6 + 2]], [-1, 1], kernel="linear")
+    for solver in ("smo", "subgradient"):
+        steps = []
+        solve(problem, solver, on_step=steps.append)
+        assert steps[-1].scores == pytest.approx([1e6, 1e6 + 2], abs=1e-6)
+        assert steps[-1].intercepts == pytest.approx([-1e6 - 1], abs=1e-6)
+        assert solver != "smo" or steps[-1].move.b == -1e6 - 1
+
+
+@methods
+def test_empty_columns_are_left_out(solver, options, width):
+    X, y = blobs(12)
+    wide = csr_array((X.ravel(), np.tile([7, 99_999], 12), np.arange(0, 25, 2)))
+    found, narrow = (solve(Problem(data, y, kernel="linear", C=0.2), solver, **options) for data in (wide, X))
+    assert found.w[[7, 99_999]] == pytest.approx(narrow.w, abs=width**0.5) and np.count_nonzero(found.w) == 2
+    program = found.problem.program()
+    assert Scaled(program).program.data.shape[1] == tidied(program, None)[0].data.shape[1] == 3
+
+
+def test_one_wild_target_does_not_loosen_smo():
+    X, _ = blobs()
+    problem = Problem(X, np.r_[X[:-1, 0], 1e6], formulation="epsilon-svr")
+    assert solve(problem, "smo").predict(X) == pytest.approx(solve(problem).predict(X), abs=0.01)
+
+
+def test_tiny_features():
+    """Two points at -+x have the margin 2 x."""
+    problem = Problem([[-1e-60], [1e-60]], [-1, 1], kernel="linear", C=np.inf)
+    for solver in ("primal", "dual", "smo"):
+        assert solve(problem, solver).margin == pytest.approx(2e-60, rel=1e-9, abs=0)
+    with pytest.raises(DeclinedError, match="Rescale"):
+        solve(Problem([[-1e-160], [1e-160]], kernel="linear", formulation="one-class"), "dual")
+
+
+@pytest.mark.parametrize(
+    ("option", "value"),
+    [
+        *[("tolerance", value) for value in (np.nan, -1, "tight", None)],
+        *[("max_steps", value) for value in (-1, None)],
+        *[("seed", value) for value in (-1, 0.5)],
+        ("quiet_passes", 0),
+        ("on_step", 3),
+        ("rule", ["platt"]),
+    ],
+)
+def test_a_bad_option_is_named(option, value):
+    with pytest.raises(InputError, match=option):
+        solve(Problem(*blobs()), "smo", **{option: value})
+
+
+@methods
+@pytest.mark.parametrize("max_steps", [1e4, 10**12, np.inf])
+def test_any_large_budget_is_taken(max_steps, solver, options, width):
+    result = solve(Problem([[0], [1]], [-1, 1]), solver, max_steps=max_steps, **options)
+    assert result.fit.effort.stop == "converged"
 
 
 def test_an_unknown_rule_is_named():

@@ -1,10 +1,13 @@
 """The table of solvers. Each is a plain function from a program to a solution, imported on first use."""
 
 import inspect
+import math
 from collections.abc import Callable
 from importlib import import_module
+from numbers import Integral
 from typing import Any
 
+from scratchsvm import validation
 from scratchsvm.errors import InputError
 from scratchsvm.solution import Solution
 
@@ -22,12 +25,27 @@ SOLVERS = {
 
 
 def find_solver(name: str, options: dict[str, Any]) -> Callable[..., Solution]:
-    """Return the function of this name, having checked that it takes these options."""
+    """Return the function of this name, having checked these options and their values."""
     if name not in SOLVERS:
         raise InputError(f'There is no solver "{name}". Choose from {", ".join(SOLVERS)}.')
     module, function = SOLVERS[name]
     solver: Callable[..., Solution] = getattr(import_module(f"{__name__}.{module}"), function)
-    taken = list(inspect.signature(solver).parameters)[1:]
+    parameters = inspect.signature(solver).parameters
+    taken = list(parameters)[1:]
     if unknown := [option for option in options if option not in taken]:
         raise InputError(f'The solver "{name}" has no option "{unknown[0]}". It takes {", ".join(taken)}.')
+    for option, value in options.items():
+        if value is not parameters[option].default:
+            _check_value(option, value)
     return solver
+
+
+def _check_value(option: str, value: Any) -> None:
+    if option in ("tolerance", "max_steps", "max_evaluations"):
+        validation.number(option, value, 0, math.inf)
+    elif option in ("seed", "quiet_passes"):
+        least = 0 if option == "seed" else 1
+        if not isinstance(value, Integral) or int(value) < least:
+            raise InputError(f"{option} must be a whole number, {least} or more; got {value!r}.")
+    elif option == "on_step" and not callable(value):
+        raise InputError(f"on_step must be a function of one step; got {value!r}.")

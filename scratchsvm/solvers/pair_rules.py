@@ -47,6 +47,8 @@ class State:
         """Return the dual's slope along this pair, in its better direction. No partner is one at kink 0."""
         if i is None:
             return float(max(self.rising[j], -self.falling[j]))
+        if self.program.group[i] != self.program.group[j]:  # A step would break both equalities.
+            return -np.inf
         return float(max(self.rising[i] - self.falling[j], self.rising[j] - self.falling[i]))
 
     def worst_pair(self) -> "Pair":
@@ -130,7 +132,7 @@ RULES: dict[str, Rule] = {
 
 
 def find_rule(rule: str | Rule, program: Program) -> Rule:
-    if not callable(rule) and rule not in RULES:
+    if not callable(rule) and not (isinstance(rule, str) and rule in RULES):
         raise InputError(f'There is no pair rule "{rule}". Choose from {", ".join(RULES)}.')
     if not program.groups:
         return no_partner

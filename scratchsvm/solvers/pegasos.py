@@ -26,7 +26,7 @@ TOLERANCE = 5e-3
 
 
 def default_passes(program: Program) -> int:
-    """Enough for half a million single-term updates, which is some seconds of Python."""
+    """Enough for half a million single-term updates, within limits that suit very few and very many terms."""
     return max(min(500_000 // len(program), 5_000), 20)
 
 

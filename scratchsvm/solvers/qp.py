@@ -10,20 +10,23 @@ from typing import Any
 
 import numpy as np
 
-from scratchsvm.arrays import Data, Vector, is_sparse
+from scratchsvm.arrays import Data, Index, Vector, is_sparse
 from scratchsvm.errors import DeclinedError
 from scratchsvm.kernels import Linear
-from scratchsvm.limits import MAX_QP_ENTRIES, MAX_QP_TERMS
+from scratchsvm.limits import MAX_MAGNITUDE, MAX_QP_ENTRIES, MAX_QP_TERMS
 from scratchsvm.program import Program
 from scratchsvm.rounding import roundings
 from scratchsvm.solution import Solution, Stop
 from scratchsvm.solvers.steps import OnStep, Step, largest_pull, shortfall_scale
+from scratchsvm.solvers.tidying import used_columns
 from scratchsvm.solvers.weights import zero_weights
 
 #: Near the best that doubles allow. The status comes from the certificate, so asking for too much is harmless.
 TOLERANCE = 1e-12
 #: An interior-point method that has not converged after this many steps will not.
 MAX_STEPS = 200
+#: Clarabel counts its steps in 32 bits.
+MOST_STEPS = 2**32 - 1
 #: Clarabel gives up when a residual bounces above `tol_feas`, so that is left loose: the residuals fall with the
 #: gap anyway. Its default regularisation, 1e-8, blurs the small curvatures of a large C.
 STEADY = {"tol_feas": 1e-8, "static_regularization_constant": 1e-10}
@@ -47,6 +50,10 @@ class Scaled:
         self.d = float(sum(original.exact_d))
         F = features.centred
         spread = float((F * F).sum()) / F.shape[0]
+        if 0 < (largest := abs(F).max()) < 1 / MAX_MAGNITUDE:
+            raise DeclinedError(
+                f"The features vary by only {largest:.1g}, too little for the QP solvers to square. Rescale them."
+            )
         self.unit = shortfall_scale(original, spread)
         # A multiplier is held back by its cost or by the curvature, whichever comes first.
         cost = largest_pull(original) * (self.unit if original.squared else 1)
@@ -70,8 +77,8 @@ class Scaled:
         alpha, w = np.clip(found.alpha * self.size, 0, original.cap), None
         along_mean = original.coef(alpha) @ features.lean
         if found.w is not None and features.mean is not None:
-            w = found.w * np.sqrt(self.size * self.unit)
-            along_mean, w = w @ features.mean, w + self.d * features.mean
+            centred, w = found.w * np.sqrt(self.size * self.unit), np.zeros(original.data.shape[1])
+            along_mean, w[features.columns] = centred @ features.mean, centred + self.d * features.mean
         b = found.intercepts
         if b is not None:
             b = b * self.unit + self.level - along_mean - self.d * features.mean_square
@@ -88,12 +95,15 @@ class _Features:
     lean: Vector  # <mu, phi_r - mu>
     mean_square: float  # |mu|^2
     mean: Vector | None = None  # mu itself, for the linear kernel.
+    columns: Index | None = None  # And the features that these coordinates are.
     evaluations: int = 0
 
 
 def _features(program: Program) -> _Features:
     X = program.X
     linear = isinstance(program.kernel, Linear)
+    if linear:
+        X, columns = used_columns(X)
     _check_size(program, X, linear)
     if linear:
         if is_sparse(X) and X.shape[0] * X.shape[1] <= 2 * X.nnz:
@@ -101,7 +111,7 @@ def _features(program: Program) -> _Features:
         centre = program.groups and not is_sparse(X)
         mean = X.mean(axis=0) if centre else np.zeros(X.shape[1])
         F = X - mean if centre else X
-        return _Features(F, F @ mean, float(mean @ mean), mean)
+        return _Features(F, F @ mean, float(mean @ mean), mean, columns)
 
     gram = program.gram()
     first = np.unique(program.row, return_index=True)[1]  # Regression has two terms a row; one is enough.
@@ -137,7 +147,8 @@ def run(problem: Any, program: Program, tolerance: float, max_steps: int) -> tup
     """Solve a cvxpy problem with Clarabel, and return its steps and why it stopped."""
     import cvxpy as cp
 
-    settings = {"tol_gap_abs": tolerance, "tol_gap_rel": tolerance, **STEADY}
+    settings = {"tol_gap_abs": float(tolerance), "tol_gap_rel": float(tolerance), **STEADY}
+    max_steps = int(min(max_steps, MOST_STEPS))
     if not program.hard:  # There is an optimum, but a large C can look to Clarabel as if there were none.
         settings |= dict.fromkeys(("tol_infeas_rel", "reduced_tol_infeas_rel"), 0.0)
     with warnings.catch_warnings():

@@ -8,7 +8,7 @@
 Why this ends, and how good the answer then is: proofs/smo-convergence.md, eq:smo-progress and eq:smo-gap.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from scratchsvm.solution import Solution, Stop
 from scratchsvm.solvers.pair_rules import Rule, State, find_rule
 from scratchsvm.solvers.pair_step import Move, Term, step_alone, step_pair
 from scratchsvm.solvers.steps import MAX_EVALUATIONS, OnStep, Step, feature_spread, shortfall_scale
+from scratchsvm.solvers.tidying import tidied
 
 #: A pair that is looked at and left costs a small part of a step, so the budget allows this many to each.
 TRIES_PER_STEP = 50
@@ -29,6 +30,9 @@ class PairStep(Step):
     j: int
     errors: tuple[float, ...]  # (E_i, E_j) before the step, or (E_j,).
     move: Move  # L, H, eta, the new multipliers and the new running b.
+
+    def moved(self, program: Program, shift: float) -> Step:
+        return Step.moved(replace(self, move=replace(self.move, b=self.move.b - shift)), program, shift)
 
 
 def solve(
@@ -48,21 +52,24 @@ def solve(
     SMO does. That can be far from the optimum (proofs/smo-convergence.md, eq:quiet-passes).
     """
     choose = find_rule(rule, program)
+    program, on_step = tidied(program, on_step)
     rng, gram, alpha = np.random.default_rng(seed), program.gram(), program.feasible_start()
-    tolerance *= shortfall_scale(program, feature_spread(gram))
+    tolerance *= shortfall_scale(program, feature_spread(gram), typical=True)
     state = State(program, gram, tolerance, alpha, gram.product(program.y * alpha), np.zeros(program.groups))
 
     def finish(stop: Stop) -> Solution:
         return Solution(state.alpha, steps=state.steps, stop=stop, evaluations=gram.evaluations)
 
-    quiet = tries = 0
+    quiet, tries, max_tries = 0, 0, TRIES_PER_STEP * max_steps + len(program)
     while state.violation(*state.worst_pair()) > tolerance:
-        if quiet == quiet_passes or tries >= TRIES_PER_STEP * max_steps:
+        if quiet == quiet_passes or tries >= max_tries:
             return finish("stalled" if quiet == quiet_passes else "budget")
         quiet, tries = quiet + 1, tries + TRIES_PER_STEP // 2  # A pass has a price even if it is empty.
         for i, j in choose(state, rng):
             tries += 1
             if state.violation(i, j) <= tolerance:
+                if tries >= max_tries:  # A rule's pass need not end by itself.
+                    break
                 continue
             if state.steps >= max_steps or gram.evaluations >= max_evaluations:
                 return finish("budget")
@@ -85,7 +92,7 @@ def _step(state: State, i: int | None, j: int, on_step: OnStep) -> bool:
         move = step_alone(terms[0], K[0][0])
     else:
         move = step_pair(terms[0], terms[1], K[0][0], K[0][1], K[1][1], b)
-    if not move.alpha_j <= MAX_MAGNITUDE:
+    if not move.alpha_j * min(np.abs(K).max().item(), 1) <= MAX_MAGNITUDE:  # Tiny features need a huge alpha.
         return False
 
     new = np.array([move.alpha_i, move.alpha_j][-len(pair) :])

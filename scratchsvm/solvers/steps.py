@@ -1,7 +1,7 @@
 """What the reference solvers show to `on_step`, and the scales by which they set their thresholds."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,8 +10,10 @@ from scratchsvm.arrays import Vector
 from scratchsvm.gram import Gram
 from scratchsvm.program import Program
 
-#: The default budget in kernel values, about a minute's work: on large data it binds before the steps do.
+#: The default budget in kernel values: on many rows it binds before the steps do.
 MAX_EVALUATIONS = 4_000_000_000
+#: A median deviation below this share of the mean one may be mere rounding among equal targets.
+LEAST_TYPICAL = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +63,10 @@ class Step:
     def gap(self) -> float:
         return self.primal - self.dual
 
+    def moved(self, program: Program, shift: float) -> "Step":
+        """Return this record for a program whose scores are all larger by `shift`."""
+        return replace(self, program=program, scores=self.scores + shift)
+
 
 OnStep = Callable[[Step], None] | None
 
@@ -75,12 +81,16 @@ def largest_pull(program: Program) -> float:
     return float(min(program.cost.mean(), abs(program.d[0]) if program.nu else np.inf))
 
 
-def shortfall_scale(program: Program, spread: float) -> float:
+def shortfall_scale(program: Program, spread: float, *, typical: bool = False) -> float:
     """Return the natural size of a shortfall: 1 for C-SVC, and the targets' mean deviation for regression.
 
+    `typical` takes the median deviation if that is less, so that one wild target cannot loosen a tolerance.
     Where no margin is asked for, it is how far the pull of one term moves a score.
     """
     if (program.m == 1).all():
         return 1.0
-    asked = np.abs(program.t - (np.median(program.t) if program.groups else 0)).mean()
+    deviations = np.abs(program.t - (np.median(program.t) if program.groups else 0))
+    asked = deviations.mean()
+    if typical:
+        asked = np.clip(np.median(deviations), LEAST_TYPICAL * asked, asked)
     return float(asked or (0.0 if program.hard else spread * largest_pull(program)) or 1.0)

@@ -20,9 +20,10 @@ from scratchsvm.program import Program
 from scratchsvm.solution import Solution, Stop
 from scratchsvm.solvers import pegasos
 from scratchsvm.solvers.steps import MAX_EVALUATIONS, OnStep, Step
+from scratchsvm.solvers.tidying import tidied
 from scratchsvm.solvers.weights import zero_weights
 
-#: The gap falls like 1 / steps, so each further digit costs ten times the work. These take some seconds at most.
+#: The gap falls like 1 / steps, so each further digit can cost ten times the work.
 TOLERANCE, MAX_STEPS = 1e-3, 20_000
 
 
@@ -55,15 +56,24 @@ def solve(
         tolerance = pegasos.TOLERANCE if stochastic else TOLERANCE
     if max_steps is None:
         max_steps = pegasos.default_passes(program) if stochastic else MAX_STEPS
+    program, on_step = tidied(program, on_step)
     stop: Stop = "budget"
     for step in pegasos.passes(program, seed) if stochastic else _descend(program):
         if on_step and step.number:
             on_step(step)
         if step.gap <= tolerance * abs(step.dual):
             stop = "converged"
-        if stop == "converged" or step.number >= max_steps or step.evaluations >= max_evaluations:
+        elif _escapes(step):
+            stop = "unbounded"
+        if stop != "budget" or step.number >= max_steps or step.evaluations >= max_evaluations:
             break
     return Solution(step.alpha, steps=step.number, stop=stop, evaluations=step.evaluations)
+
+
+def _escapes(step: Step) -> bool:
+    """Whether the dual grows without limit along alpha, which takes no cap on it and an indefinite kernel."""
+    program = step.program
+    return program.squared and not program.kernel.psd and step.squared_norm < -program.ridge @ step.alpha**2
 
 
 def _descend(program: Program) -> Iterator[Step]:
