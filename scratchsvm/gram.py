@@ -36,6 +36,11 @@ def _slices(count: int, step: int) -> list[slice]:
     return [slice(start, start + step) for start in range(0, count, step)]
 
 
+def _shares(count: int, parts: float) -> list[slice]:
+    """Cut a range into at least so many equal parts, and an even number of them, which two threads can share."""
+    return _slices(count, math.ceil(count / (2 * math.ceil(parts / 2))))
+
+
 def sweep(kernel: Kernel, A: Any, B: Any, reduce: Reduce) -> Matrix:
     """Return the sum over tiles of reduce(K(A, B[part]), part), which has one row for each point of A.
 
@@ -58,8 +63,7 @@ def sweep(kernel: Kernel, A: Any, B: Any, reduce: Reduce) -> Matrix:
             total += reduce(kernel.block(rows, points), part)
         return total
 
-    strips = math.ceil(len(A) * len(columns[0]) / side**2)
-    strips = _slices(len(A), math.ceil(len(A) / (strips + strips % 2)))  # Even shares for two threads.
+    strips = _shares(len(A), len(A) * len(columns[0]) / side**2)
     return np.concatenate(thread_map(strip, strips, threaded=not kernel.supplied))  # Theirs may not be safe.
 
 
@@ -92,13 +96,12 @@ def fill(kernel: Kernel, A: Any, B: Any, out: Matrix, rows: Index) -> None:
         out[rows] = kernel.block(A, B)
         return
     strips = [(A[down], rows[down]) for down in _slices(len(A), math.ceil(len(A) / math.ceil(len(A) / side)))]
-    count = math.ceil(len(strips[0][1]) * len(B) / (4 * side**2)) * 2  # Even shares for two threads.
 
     def tile(where: tuple[tuple[Any, Index], slice]) -> None:
         (points, places), across = where
         out[places, across] = kernel.block(points, B[across])
 
-    tiles = list(itertools.product(strips, _slices(len(B), math.ceil(len(B) / count))))
+    tiles = list(itertools.product(strips, _shares(len(B), len(strips[0][1]) * len(B) / (2 * side**2))))
     thread_map(tile, tiles, threaded=not kernel.supplied)
 
 

@@ -170,4 +170,4 @@ def _row_times(row: Data, scale: float, matrix: Data) -> Vector:
     counts = matrix.indptr[row.indices + 1] - starts
     entries = np.arange(counts.sum()) + np.repeat(starts - counts.cumsum() + counts, counts)
     terms = np.repeat(row.data, counts) * matrix.data[entries]
-    return scale * np.bincount(matrix.indices[entries], terms, matrix.shape[1])
+    return np.asarray(scale * np.bincount(matrix.indices[entries], terms, matrix.shape[1]), dtype=float)

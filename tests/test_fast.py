@@ -116,6 +116,21 @@ def test_extreme_settings(settings):
     assert_solved(program, fast.solve(program), within=1e-7)
 
 
+@pytest.mark.parametrize(
+    "settings", [{}, {"kernel": "poly"}, {"formulation": "epsilon-svr", "epsilon": 0}], ids=str
+)
+def test_a_crowd_on_the_margin_takes_few_steps(settings):
+    """Rare labels that are noise, or a curve that fits exactly, put most terms all but on their margins."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2500, 1))
+    program = Problem(
+        X, np.sin(X[:, 0]) if "epsilon" in settings else rng.random(2500) < 0.15, **settings
+    ).program()
+    solution = fast.solve(program)
+    assert solution.steps < 100
+    assert abs(certify(program, solution).gap) < 1e-9
+
+
 def test_an_indefinite_kernel_ends_at_a_kkt_point():
     program = posed(500, kernel="sigmoid", gamma=0.5, C=10)
     assert_solved(program, fast.solve(program))

@@ -8,7 +8,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 
 from scratchsvm import RBF, Problem
 from scratchsvm.gram import fill, sweep
-from scratchsvm.solvers.fast import faces
+from scratchsvm.solvers.fast import faces, low_rank
 from scratchsvm.solvers.fast.cache import RowCache
 from scratchsvm.solvers.fast.design import Design
 from scratchsvm.solvers.fast.pivoting import Round, pivot
@@ -107,6 +107,15 @@ def test_the_normal_matrix(layout):
     Z = np.vstack([X, -X])[terms]
     normal = Design(program, program.X, 1e9).only(terms).normal(weights)
     np.testing.assert_allclose(normal, Z.T @ (weights[:, None] * Z), atol=1e-12)
+
+
+def test_low_rank_coordinates_give_the_kernel_matrix():
+    kernel, X = RBF(0.5), np.random.default_rng(6).standard_t(4, size=(700, 9))
+    L = low_rank.coordinates(kernel, kernel.placer(X[:, :1])(X[:, :1]), 1e9)
+    assert L.shape[1] < 100
+    np.testing.assert_allclose(L @ L.T, rbf_kernel(X[:, :1], gamma=0.5), atol=1e-12)
+    assert low_rank.coordinates(kernel, kernel.placer(X)(X), 1e9) is None
+    assert low_rank.coordinates(kernel, kernel.placer(X[:, :1])(X[:, :1]), 700 * 8 * 10) is None
 
 
 def test_a_sample_keeps_the_mass_of_a_rare_class():

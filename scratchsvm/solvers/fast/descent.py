@@ -9,7 +9,7 @@ from scratchsvm.solvers.fast.selection import Selector
 from scratchsvm.solvers.fast.state import State
 
 #: Damping is this times a typical violation over a term's reach, so that a lone term could cross its box.
-DAMPING = 0.25
+DAMPING = 0.4
 #: A term's reach is its box, but at most this many times the largest multiplier so far.
 GROWTH = 30
 #: Damping of this many rounding units of the diagonal lets a singular block be factored; by item size.
@@ -26,19 +26,17 @@ EASING = ((3, 0.5), (5, 0.8), (8, 1.0), (np.inf, 1.3))
 BETTER, GAINFUL = 0.7, 1e-4
 #: A round's block, its factor and their borders take this many times the block's memory.
 COPIES = 2.5
+#: This many times the kernel's rank in terms span all that more of them could.
+SPANNING = 4
 
 
 class Descent:
     """Improves a state. `row` is each term's position in the cache, and `room` the bytes for a round's matrices."""
 
-    def __init__(self, state: State, cache: RowCache, row: Index, room: float) -> None:
+    def __init__(self, state: State, cache: RowCache, row: Index, room: float, rank: float) -> None:
         self.state, self.cache, self.row = state, cache, row
-        largest = int(np.sqrt(room / (COPIES * cache.dtype.itemsize)))
-        if (
-            cache.explicit and cache.points.rest is None
-        ):  # A few times the rank span all that more terms could.
-            largest = min(largest, 4 * cache.points.length)
-        self.selector = Selector(largest, self._nearness)
+        largest = min(np.sqrt(room / (COPIES * cache.dtype.itemsize)), SPANNING * rank)
+        self.selector = Selector(int(largest), self._nearness)
         self.caution = 1.0  # Multiplies the damping; it follows how hard the pivoting finds the rounds.
         self.leap_below = 0.0  # The violation at which to start leaping.
         self.floored = False  # Whether the last round was held back by this precision alone.
@@ -46,7 +44,8 @@ class Descent:
 
     @property
     def stalled(self) -> bool:
-        return self.idle > 10 + np.count_nonzero(self.state.free) // 20  # Time to visit each many times.
+        # Time enough to visit each free term many times, and for a large round.
+        return self.idle > 10 + min(self.state.free_count, self.selector.largest) // 20
 
     def step(self) -> bool:
         """Take one round; return False if none can be found."""
@@ -92,8 +91,8 @@ class Descent:
         resting = (violation <= 0) > state.free[chosen]
         resting[chosen.searchsorted(state.pairs)] = False
         floor = FLOOR[problem.H.itemsize] * float(np.finfo(problem.H.dtype).eps) * diagonal
-        typical = np.sqrt(violation @ violation / max(np.count_nonzero(violation), 1)) or state.worst or 1.0
-        reach = GROWTH * max(np.abs(state.beta).max(), typical / diagonal.mean())
+        typical = np.sqrt(violation @ violation / (np.count_nonzero(violation) or 1)) or state.worst or 1.0
+        reach = GROWTH * np.maximum(np.abs(state.beta).max(), typical / diagonal.mean())
         damping = DAMPING * typical / np.minimum(problem.high - problem.low, reach)
         if leap:
             if answer := pivot(problem, LEAP * damping + floor, resting):
@@ -101,7 +100,7 @@ class Descent:
             self.leap_below = state.worst / 10
         for _ in range(RETREATS):
             if answer := pivot(problem, self.caution * damping + floor, resting):
-                self.floored = damping.sum() < floor.sum() and floor @ answer.move**2 > answer.gain / 2
+                self.floored = bool(damping.sum() < floor.sum() and floor @ answer.move**2 > answer.gain / 2)
                 self.caution *= next(factor for pivots, factor in EASING if answer.pivots <= pivots)
                 self.caution = max(self.caution, LEAP)
                 return answer

@@ -66,7 +66,7 @@ class Factor:
             part = np.empty((size, size), H.dtype)
             gather(H, self.index, self.index, part, np.arange(size))
         self.L = cholesky(part.T)  # The transpose is in LAPACK's order, so nothing is copied.
-        self.border = sums.take(self.index, 1).astype(H.dtype, copy=False)
+        self.border: Matrix = sums.take(self.index, 1).astype(H.dtype, copy=False)
         for normal in self.border:
             normal[:] = self._trsv(self.L, normal, lower=1)
         self.place: Index | None = None  # Of each variable's row in `border`, or -1.
@@ -107,4 +107,4 @@ class Factor:
             units[np.arange(len(new)), new] = 1
             self.place[new] = len(self.border) + np.arange(len(new))
             self.border = np.vstack([self.border, self._trsm(1, self.L, units.T, lower=1, overwrite_b=1).T])
-        return self.border[np.concatenate([np.arange(self.groups), self.place[held]])]
+        return self.border.take(np.append(np.arange(self.groups), self.place[held]), 0)

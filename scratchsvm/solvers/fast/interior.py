@@ -139,7 +139,8 @@ class Path:
 def approach(program: Program, Z: Design, progress: Progress) -> Path:
     """Follow the central path until it is close to the optimum, or can be followed no further."""
     path = Path(program, Z)
-    while progress.steps < min(MAX_STEPS, progress.max_steps) and not path.close and path.step():
+    last = min(progress.steps + MAX_STEPS, progress.max_steps)
+    while progress.steps < last and not path.close and path.step():
         path.review()
         progress.steps += 1
         if progress.on_step:

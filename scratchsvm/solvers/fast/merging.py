@@ -32,12 +32,10 @@ class Merged:
             return
         sides = np.arange(len(original) // len(first))[:, None]
         self.term = ((kept.cumsum() - 1)[first] + kept.sum() * sides).ravel()
-        self.program = replace(
-            program_of_rows(original, kept), weight=np.bincount(self.term, original.weight)
-        )
+        self.program = replace(program_of_rows(original, kept), weight=self.gather(original.weight))
 
-    def gather(self, alpha: Vector) -> Vector:
-        return np.bincount(self.term, alpha).astype(float)
+    def gather(self, values: Vector) -> Vector:
+        return np.bincount(self.term, values).astype(float)
 
     def spread(self, alpha: Vector) -> Vector:
         """Share each multiplier among its twins, filling them in turn so that at most one is left free."""

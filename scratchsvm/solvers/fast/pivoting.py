@@ -83,7 +83,7 @@ def _settle(problem: Round, damping: Vector, resting: Mask) -> Answer | None:
             slack = np.abs(gradient * free).max()  # What ought to be zero shows how large rounding is.
             below |= at_low & (gradient < -slack)
             above |= at_high & (gradient > slack)
-        wrong = np.count_nonzero(below | above)
+        wrong = int(np.count_nonzero(below | above))
         if wrong == 0:
             if H.dtype == float and free.any():
                 move, multipliers, gradient = _refined(

@@ -7,9 +7,9 @@ import numpy as np
 from scratchsvm.arrays import Index, Mask, Vector
 
 #: A round lets this many terms leave their bounds; more would cost more a term in the factorisations.
-ENTERING = 200
+ENTERING = 280
 #: Up to this many free terms all take part in every round.
-FEW_FREE = 250
+FEW_FREE = 260
 #: The share of a partial round that is drawn from one neighbourhood.
 LOCAL_SHARE = 0.7
 #: A round's cost grows about as this power of its size: between gathering a block and factoring it.

@@ -14,7 +14,7 @@ SAMPLE_EVERY = 8
 
 def balanced(program: Program, alpha: Vector, gradient: Vector | None = None) -> Vector:
     """Return a feasible beta near y alpha. Few terms move: those that `gradient` favours, or else free ones."""
-    beta = program.y * np.clip(np.where(np.isfinite(alpha), alpha, 0), 0, program.cap)
+    beta: Vector = program.y * np.clip(np.where(np.isfinite(alpha), alpha, 0), 0, program.cap)
     for members, d in zip(program.members, program.d, strict=True):
         missing = d - beta[members].sum()
         if missing == 0:

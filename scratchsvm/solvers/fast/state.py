@@ -34,6 +34,7 @@ class State:
         """Bring up to date all that follows from `beta` and `gradient`."""
         can_rise, can_fall = self.beta < self.high, self.beta > self.low
         self.free: Mask = can_rise & can_fall
+        self.free_count = int(np.count_nonzero(self.free))
         #: The KKT violation, which no intercept can lessen, and the terms that show it.
         self.worst = 0.0
         self.pairs: list[int] = []

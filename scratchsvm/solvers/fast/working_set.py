@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 
 from scratchsvm.arrays import Index, Vector
+from scratchsvm.kernels import Linear
 from scratchsvm.program import Program
 from scratchsvm.solution import Stop
+from scratchsvm.solvers.fast import low_rank
 from scratchsvm.solvers.fast.cache import RowCache, product
 from scratchsvm.solvers.fast.descent import COPIES, Descent
 from scratchsvm.solvers.fast.progress import Progress
@@ -23,10 +25,16 @@ RANGE = 1e10
 NOISE = 8
 #: From this many free terms on, another round is dear and tightens no certificate, and that relative gap is enough.
 MANY_FREE, GAP = 1200, 1e-10
+#: With more free terms than this, a round on all of them is dear enough to look for a better way.
+CROWD = 800
 #: The terms near their margins are chosen anew at most this many times.
 PASSES = 30
 #: The share of the memory for kernel rows; the rest is for a round's matrices.
 ROW_SHARE = 0.65
+
+
+class LowRankError(Exception):
+    """Ends a solve that the interior-point method will do better, on the coordinates that it carries."""
 
 
 class WorkingSet:
@@ -38,6 +46,8 @@ class WorkingSet:
     def __init__(self, program: Program, points: Any, room: float, progress: Progress) -> None:
         self.program, self.points, self.room, self.progress = program, points, room, progress
         self.lengths = np.sqrt(np.abs(program.kernel.diagonal(points)))[program.row]
+        self.rank = program.data.shape[1] if isinstance(program.kernel, Linear) else np.inf  # At most.
+        self.seek_coordinates = program.kernel.psd and self.rank == np.inf and not progress.tolerance
         self.asked = float(np.ptp(program.t) / 2 if program.groups else np.abs(program.t).max())
 
     def new_cache(self, *, rough: bool) -> RowCache:
@@ -51,7 +61,7 @@ class WorkingSet:
         program, self.beta = self.program, beta
         gradient = self._scores(cache, self.beta) - program.t + program.ridge * self.beta
         state = State(program, np.arange(len(program)), self.beta, gradient, np.zeros(program.groups))
-        self.whole = Descent(state, cache, program.row, self.room * (1 - ROW_SHARE))
+        self.whole = Descent(state, cache, program.row, self.room * (1 - ROW_SHARE), self.rank)
         if cache.dtype == float:
             return self._finish(self.whole)
         self._run(self.whole, self._rough_enough)
@@ -60,7 +70,7 @@ class WorkingSet:
 
     def _rough_enough(self, descent: Descent) -> bool:
         state = descent.state
-        due = descent.selector.due(int(np.count_nonzero(state.free)))
+        due = descent.selector.due(state.free_count)
         wanted = (CLOSE if due else VERY_CLOSE) * self._unit()
         if self.progress.tolerance * self._unit() > self._noise(descent):
             wanted = self.progress.tolerance * self._unit()
@@ -110,7 +120,7 @@ class WorkingSet:
         rounds = max(min(wanted, 0.8 * left), left - 8 * len(rows) ** 2)
         cache = RowCache(program.kernel, points, np.float64, left - rounds)
 
-        coef = np.bincount(program.row, self.beta, len(self.points))
+        coef = program.coef(program.y * self.beta)
         kept = np.unique(row[free])  # Their rows are wanted again by every round.
         scores = cache.product(kept, coef[rows[kept]])
         coef[rows[kept]] = 0
@@ -118,12 +128,18 @@ class WorkingSet:
         scores += product(program.kernel, points, self.points[support], coef[support])
         cache.evaluations += 0 if cache.explicit else len(rows) * len(support)
         gradient = scores[row] - program.t[terms] + program.ridge[terms] * self.beta[terms]
-        return Descent(State(program, terms, self.beta, gradient, whole.state.intercepts), cache, row, rounds)
+        return Descent(
+            State(program, terms, self.beta, gradient, whole.state.intercepts), cache, row, rounds, self.rank
+        )
 
     def _finish(self, descent: Descent) -> Stop:
         unit = self._unit()
         descent.leap_below = CLOSE * unit
-        if descent.state.worst <= CLOSE * unit:
+        state = descent.state
+        if (
+            state.worst <= CLOSE * unit
+            and np.count_nonzero((state.violation > 0) > state.free) <= state.free_count / 8
+        ):
             descent.selector.spent = np.inf
         stop = self._run(descent, self._settled)
         return (
@@ -136,15 +152,12 @@ class WorkingSet:
             return True
         if np.abs(state.missing).max(initial=0) > NOISE * np.finfo(float).eps * np.abs(self.beta).sum():
             return False
-        if np.count_nonzero(state.free) >= min(MANY_FREE, descent.selector.largest):
-            whole = self.whole.state
+        if state.free_count >= min(MANY_FREE, descent.selector.largest):
+            whole, capped = self.whole.state, np.isfinite(state.high - state.low).all()
             objective = abs(whole.beta @ (whole.gradient - self.program.t)) / 2
-            reach = (
-                np.abs(state.beta).max()
-                if self.program.hard or self.program.squared
-                else state.high - state.low
-            )
-            if (state.violation * reach).sum() <= GAP * objective:
+            gap = (state.violation * (state.high - state.low if capped else np.abs(state.beta).max())).sum()
+            # A nu form's objective is |w|^2 / 2 alone, and it can be lost in rounding.
+            if gap <= GAP * objective or (not self.asked and objective <= noise * np.abs(whole.beta).sum()):
                 return True
         return state.worst <= max(noise, self.progress.tolerance * self._unit())
 
@@ -157,6 +170,10 @@ class WorkingSet:
                 return "converged"
             if progress.exhausted:
                 return "budget"
+            if self.seek_coordinates and descent.state.free_count > CROWD:
+                self.seek_coordinates = False
+                if (found := low_rank.coordinates(program.kernel, self.points, self.room / 4)) is not None:
+                    raise LowRankError(found)
             if descent.stalled or not descent.step():
                 return "stalled"
             self.beta[descent.state.terms] = descent.state.beta
@@ -165,7 +182,7 @@ class WorkingSet:
                 progress.show(self.beta, self._gradient(descent) + program.t - program.ridge * self.beta)
 
     def _scores(self, cache: RowCache, beta: Vector) -> Vector:
-        coef = np.bincount(self.program.row, beta, len(self.points))
+        coef = self.program.coef(self.program.y * beta)
         support = coef.nonzero()[0]
         return cache.product(support, coef[support])[self.program.row]
 

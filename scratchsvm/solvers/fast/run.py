@@ -1,0 +1,98 @@
+"""One solve from end to end: merge repeated rows, find a start, finish by rounds, and share the answer out."""
+
+from functools import partial
+
+import numpy as np
+
+from scratchsvm.arrays import Vector
+from scratchsvm.kernels import Linear
+from scratchsvm.points import Frame
+from scratchsvm.program import Program
+from scratchsvm.solution import Solution, Stop
+from scratchsvm.solvers.fast.cache import RowCache
+from scratchsvm.solvers.fast.design import Design
+from scratchsvm.solvers.fast.interior import approach
+from scratchsvm.solvers.fast.memory import Memory
+from scratchsvm.solvers.fast.merging import Merged
+from scratchsvm.solvers.fast.progress import Progress
+from scratchsvm.solvers.fast.start import balanced, sample
+from scratchsvm.solvers.fast.working_set import LowRankError, WorkingSet
+from scratchsvm.solvers.steps import OnStep
+from scratchsvm.threads import single_threaded_blas
+
+#: With no `max_steps`, a run that neither converges nor stalls ends after this many steps, plus one for ten terms.
+PATIENCE = 1000
+#: A nu form starts with nu n terms at their caps. From this many on, it pays to choose them by a sample's
+#: solution, found to that tolerance and in at most so many steps.
+RANK_FROM, RANK_TOLERANCE, RANK_STEPS = 500, 0.1, 20
+
+
+class Run:
+    def __init__(
+        self, original: Program, max_steps: int | None, tolerance: float, cache_size: float, on_step: OnStep
+    ) -> None:
+        self.merged, self.cache_size, self.room = Merged(original), cache_size, cache_size * 2**20
+        self.program = self.merged.program
+        budget = PATIENCE + len(self.program) // 10 if max_steps is None else max_steps
+        self.progress = Progress(self.merged, budget, tolerance, on_step)
+
+    @np.errstate(all="ignore")  # Hard input may overflow on the way; the certificate judges what comes of it.
+    @single_threaded_blas()
+    def interior(self) -> Solution:
+        program = self.program
+        path = approach(program, Design(program, program.X, self.room), self.progress)
+        if (
+            self.progress.exhausted
+        ):  # Far from the end, the path's own w is much better than that of its alpha.
+            return self._solution(path.alpha, "budget", path.v[path.penalised])
+        alpha = path.rounded()
+        del path
+        return self._cross_over(self._method(), alpha)
+
+    @np.errstate(all="ignore")
+    @single_threaded_blas()
+    def working_set(self, start: Vector | None, memory: Memory | None) -> Solution:
+        program, method = self.program, self._method()
+        make = partial(method.new_cache, rough=True)
+        cache = memory.cache_for(program, make) if memory else make()
+        if start is not None:
+            beta = balanced(program, self.merged.gather(start))
+        else:
+            ranked = float(program.nu) * len(program.origin) > RANK_FROM
+            beta = balanced(program, np.zeros(len(program)), self._foretell(cache) if ranked else None)
+        try:
+            stop = method.solve(cache, beta)
+        except LowRankError as found:
+            cache.clear(self.room / 20)
+            path = approach(program, Design(program, found.args[0], self.room), self.progress)
+            if not self.progress.exhausted:
+                method.rank = found.args[0].shape[1]
+                return self._cross_over(method, path.rounded())
+            stop = "budget"
+        return self._solution(np.abs(method.beta), stop)
+
+    def _method(self) -> WorkingSet:
+        program, X = self.program, self.program.X
+        if isinstance(program.kernel, Linear):
+            points = Frame.fit(X, centred=program.shift_invariant).place(X)
+        else:
+            points = program.kernel.placer(X)(X)
+        return WorkingSet(program, points, self.room, self.progress)
+
+    def _cross_over(self, method: WorkingSet, alpha: Vector) -> Solution:
+        stop = method.solve(method.new_cache(rough=False), balanced(self.program, alpha))
+        return self._solution(np.abs(method.beta), stop)
+
+    def _foretell(self, cache: RowCache) -> Vector:
+        """Estimate the gradient at the optimum from a sample of the rows."""
+        program, part = self.program, sample(self.program)
+        alpha = Run(part, RANK_STEPS, RANK_TOLERANCE, self.cache_size, None).working_set(None, None).alpha
+        assert alpha is not None
+        coef = part.coef(alpha)
+        support = coef.nonzero()[0]
+        scores = cache.product(program.origin.searchsorted(part.origin[support]), coef[support])
+        return scores[program.row] - program.t
+
+    def _solution(self, alpha: Vector, stop: Stop, w: Vector | None = None) -> Solution:
+        steps, evaluations = self.progress.steps, self.progress.evaluations
+        return Solution(self.merged.spread(alpha), w=w, steps=steps, stop=stop, evaluations=evaluations)
