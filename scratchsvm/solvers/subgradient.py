@@ -73,7 +73,9 @@ def solve(
 def _escapes(step: Step) -> bool:
     """Whether the dual grows without limit along alpha, which takes no cap on it and an indefinite kernel."""
     program = step.program
-    return program.squared and not program.kernel.psd and step.squared_norm < -program.ridge @ step.alpha**2
+    if not program.squared or program.kernel.psd:
+        return False
+    return step.squared_norm + float(program.ridge @ step.alpha**2) < 0
 
 
 def _descend(program: Program) -> Iterator[Step]:
