@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn import svm
+from sklearn.base import clone
 from sklearn.datasets import make_classification
 from sklearn.exceptions import ConvergenceWarning
 
@@ -61,6 +62,44 @@ def test_a_whole_number_weight_is_repeated_rows(model, container):
     assert_allclose(outputs(model.fit(container(X), y, weight), X), repeated, atol=1e-8)
     assert weight[model.support_].all()
     assert_array_equal(sparse.csr_array(model.support_vectors_).toarray(), X[model.support_])
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_balanced_weights_and_a_small_C_give_the_middle_intercept(seed):
+    X, y = noisy(40)
+    weight = np.random.default_rng(seed).integers(1, 4, len(y))
+    for arguments in [(X, y, weight), (X.repeat(weight, axis=0), y.repeat(weight))]:
+        model = SVC(C=0.01, class_weight="balanced").fit(*arguments)
+        # Every row is inside the margin, so b is free until the outermost of either class reaches it.
+        f = model.decision_function(X)
+        assert f[y == 1].max() == pytest.approx(-f[y == 0].min(), abs=1e-9)
+        assert model.certificate_.intercepts == model.intercept_
+
+
+@pytest.mark.parametrize(
+    "model", [SVC(C=0.01), NuSVC(nu=0.8), SVR(C=0.01), NuSVR(C=0.01), OneClassSVM()], ids=repr
+)
+@pytest.mark.parametrize("seed", range(4))
+def test_weights_in_tenths_give_the_model_of_whole_ones(model, seed):
+    X, _ = noisy(12)
+    y = np.arange(12) % 2 if "SVC" in repr(model) else X[:, 0]
+    rng = np.random.default_rng(seed)
+    weight = np.column_stack(
+        [rng.permutation([1, 1, 1, 3, 3, 6]), rng.permutation([1, 2, 2, 2, 4, 4])]
+    ).ravel()
+    model = clone(model).set_params(kernel="linear")
+    whole = outputs(model.fit(X + 3, y, weight), X)
+    if hasattr(model, "C"):
+        model.C *= 10
+    tenths = outputs(model.fit(X + 3, y, weight / 10), X)
+    assert_allclose(tenths * (10 if isinstance(model, OneClassSVM) else 1), whole, atol=1e-6)
+
+
+def test_one_heavy_row_does_not_make_the_others_pass_for_rounding():
+    X, y = noisy(40)
+    weight = np.r_[1e15, np.full(39, 0.1)]
+    auto, exact = (SVC(solver=solver).fit(X, y, weight) for solver in ("auto", "exact"))
+    assert_allclose(auto.intercept_, exact.intercept_, atol=1e-6)
 
 
 def test_nusvc_honours_class_weights():

@@ -114,6 +114,15 @@ def test_probabilities_at_a_nu_that_suits_the_whole_but_not_every_fold():
     assert_array_equal(model.predict_proba(X[:57]).argmax(axis=1), y[:57])
 
 
+def test_probabilities_balance_each_fold_as_calibrated_classifier_cv_does():
+    X, y = make_classification(103, 6, weights=[0.8], random_state=1)
+    model = SVC(C=1e-3, gamma=0.1, class_weight="balanced", random_state=0)
+    folds = StratifiedKFold(5, shuffle=True, random_state=0)
+    expected = CalibratedClassifierCV(model, cv=folds, ensemble=False).fit(X, y).predict_proba(X)
+    assert_allclose(model.set_params(probability=True).fit(X, y).predict_proba(X), expected, atol=1e-6)
+    assert log_loss(y, expected) < 0.8 * log_loss(y, np.full(len(y), y.mean()))
+
+
 def test_the_folds_behind_probabilities_do_not_repeat_a_warning():
     with pytest.warns(UserWarning, match="indefinite") as caught:
         SVC(kernel="sigmoid", probability=True, random_state=0).fit(X[:100], y[:100])

@@ -19,6 +19,7 @@ from scratchsvm.arrays import Data, Matrix, is_sparse
 from scratchsvm.errors import InputError
 from scratchsvm.estimators import outcome
 from scratchsvm.estimators.kernel_function import KernelFunction
+from scratchsvm.estimators.plateau import levelled
 from scratchsvm.estimators.progress import Progress
 from scratchsvm.kernels import Kernel, Precomputed
 from scratchsvm.limits import MAX_MAGNITUDE
@@ -79,8 +80,8 @@ class BaseSVM(BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train and certify. A whole-number weight means that many copies of the row."""
         # A fit that fails or is interrupted must not leave parts of the last one behind.
-        for name in FITTED:
-            vars(self).pop(name, None)
+        for name in vars(self).keys() & FITTED:
+            delattr(self, name)
         result = self._train(self._problem(X, y, sample_weight))
         complaint = outcome.complaint(result, self.tol, self.max_iter, self.solver in STOPPING_AT_TOL)
         self._keep(result, X)
@@ -97,7 +98,7 @@ class BaseSVM(BaseEstimator):  # type: ignore[misc]
             options |= {"on_step": progress.on_step, "on_fit": progress.on_fit}
         result = solve(problem, self.solver, **options)
         outcome.refuse_infeasible(result)
-        return result
+        return levelled(result) if self.solver == "auto" else result
 
     def _solver_options(self) -> dict[str, Any]:
         """Translate the parameters that steer the solver, and keep those that this solver takes."""

@@ -34,7 +34,9 @@ class GivenScores(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self.classes_[(X[:, 0] >= 0).astype(int) if X.shape[1] == 1 else X.argmax(axis=1)]
 
 
-def calibrate(problem: Problem, train: Callable[[Problem], Result], random_state: Any) -> Any:
+def calibrate(
+    problem: Problem, train: Callable[[Problem], Result], class_weight: Any, random_state: Any
+) -> Any:
     """Return what turns `class_scores` into probabilities."""
     rows = np.flatnonzero(problem.weight)
     y = problem.label[rows]
@@ -43,7 +45,8 @@ def calibrate(problem: Problem, train: Callable[[Problem], Result], random_state
     if alone.any():  # Holding out the only row of a class would leave nothing to learn that class from.
         values[alone] = train(problem).model.pairwise(problem.X[rows[alone]])
     for held in _folds(y, np.flatnonzero(~alone), random_state):
-        values[held] = train(_without(problem, rows[held])).model.pairwise(problem.X[rows[held]])
+        fold = _without(problem, rows[held], class_weight)
+        values[held] = train(fold).model.pairwise(problem.X[rows[held]])
     everything = [(np.arange(len(rows)),) * 2]  # The scores are held out already.
     with config_context(enable_metadata_routing=False):
         calibrated = CalibratedClassifierCV(GivenScores(), cv=everything, ensemble=False)
@@ -59,11 +62,11 @@ def _folds(y: Index, among: Index, random_state: Any) -> list[Index]:
     return [among[held] for _, held in folds.split(among, y[among])]
 
 
-def _without(problem: Problem, rows: Index) -> Problem:
-    """Pose the same problem on fewer rows: gamma and the class weights stay as they came out."""
-    weight = problem.weight.copy()
+def _without(problem: Problem, rows: Index, class_weight: Any) -> Problem:
+    """Pose the same problem on fewer rows: gamma stays as it came out, and "balanced" balances them anew."""
+    weight = problem.sample_weight.copy()
     weight[rows] = 0
-    fold = problem.replace(sample_weight=weight)
+    fold = problem.replace(sample_weight=weight, class_weight=class_weight)
     # A fold's classes are a little less even than the whole's, and may not allow its nu.
     infeasible = infeasible_pair(fold)
     return fold.replace(nu=largest_nu(fold.program(infeasible))) if infeasible else fold

@@ -93,7 +93,7 @@ class BaseSVC(ClassifierMixin, BaseSVM):  # type: ignore[misc]
         if _gives_probabilities(self):
             from scratchsvm.estimators.calibration import calibrate
 
-            self._calibration = calibrate(problem, self._train, self.random_state)
+            self._calibration = calibrate(problem, self._train, self.class_weight, self.random_state)
         self.classes_ = problem.classes
         self.class_weight_ = problem.class_weight
         super()._keep(result, X)
