@@ -11,7 +11,7 @@ from scratchsvm.cli.options import ColumnOptions, Data, Json, ModelOptions, Seed
 from scratchsvm.cli.output import progress, say, say_json
 
 #: A solver's status, where it stands in a table.
-_STATUS = re.compile(r"^(\S+(?: \(peer\))?  +)(optimal|declined|infeasible|nonconvex)(?=  )", re.MULTILINE)
+_STATUS = re.compile(r"^(\S+  +)(optimal|declined|infeasible|nonconvex)(?=  )", re.MULTILINE)
 
 
 def compare(

@@ -23,6 +23,9 @@ from scratchsvm.verify.space import norm_bound
 
 #: Where there is no optimum, a solver may run for ever. This many steps show what it does instead.
 STEPS_WITHOUT_OPTIMUM = 2000
+#: At a large C no budget is enough for these two, and a short one shows that as well. Most well-scaled
+#: problems need under 25 steps of SMO for each term, and a few thousand of descent.
+SMO_STEPS, SMO_STEPS_PER_TERM, DESCENT_STEPS = 10_000, 50, 5_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -96,9 +99,8 @@ def compare(
         return _run(problem, name, seed, steps)
 
     reference, entries = run("auto", None), []
-
-    steps = max_steps or (STEPS_WITHOUT_OPTIMUM if reference.status in ("infeasible", "nonconvex") else None)
     for name in names:
+        steps = max_steps or _budget(name, reference)
         try:
             result = reference if name == "auto" and max_steps is None else run(name, steps)
         except DeclinedError as reason:
@@ -107,6 +109,17 @@ def compare(
         distances = map(_distance, [problem] * len(result.fits), problem.pairs, result.fits, reference.fits)
         entries.append(Entry(name, result.fits, tuple(distances), result))
     return Comparison(reference, tuple(entries), seed)
+
+
+def _budget(name: str, reference: Result) -> int | None:
+    """Return a solver's steps for each pair of classes, or None to leave it its own budget."""
+    if reference.status in ("infeasible", "nonconvex"):
+        return STEPS_WITHOUT_OPTIMUM
+    if name.startswith("smo"):
+        return max(
+            SMO_STEPS, SMO_STEPS_PER_TERM * max(len(fit.certificate.kkt.free) for fit in reference.fits)
+        )
+    return DESCENT_STEPS if name == "subgradient" else None
 
 
 def _run(problem: Problem, name: str, seed: int, max_steps: int | None) -> Result:

@@ -52,9 +52,10 @@ class Entry:
         return {
             "status": self.status,
             "objective": objective and {"lower": float(objective.lower), "upper": float(objective.upper)},
-            "gap": objective and max(fit.objective.relative_width for fit in fits),
+            "proved_gap": objective and max(fit.objective.relative_width for fit in fits),
+            "gap": max(fit.certificate.gap for fit in fits) if has_model else None,
             "dual_value": sum(fit.certificate.dual for fit in fits) if has_model else None,
-            "distance": max(self.distances) if fits and max(self.distances) < math.inf else None,
+            "relative_distance": max(self.distances) if fits and max(self.distances) < math.inf else None,
             "kkt_violation": max(fit.certificate.kkt.worst for fit in fits) if has_model else None,
             "margin": min(margins, default=None),
             "support_vectors": support if has_model else None,

@@ -93,10 +93,12 @@ def _bounds(result: Result) -> str:
 def smo_film(problem: Problem, seed: int) -> Film | None:
     program = problem.program()
     steps: list[Any] = []
-    if program.dual_feasible:
-        smo.solve(program, seed=seed, max_steps=SMO_STEPS, on_step=steps.append)
+    if not program.dual_feasible:
+        return None
+    stop = smo.solve(program, seed=seed, max_steps=SMO_STEPS, on_step=steps.append).stop
     if not steps:
         return None
+    total = f"{'more than ' * (stop == 'budget')}{len(steps)}"
     later = np.geomspace(min(FIRST_STEPS, len(steps)), len(steps), LATER_STEPS).round().astype(int).tolist()
     shown = [steps[k - 1] for k in sorted({*range(1, later[0]), *later})]
     frames = []
@@ -104,7 +106,7 @@ def smo_film(problem: Problem, seed: int) -> Film | None:
         result, move = _result(problem, Solution(step.alpha), "smo"), step.move
         rows = tuple(int(program.origin[program.row[k]]) for k in (step.i, step.j) if k is not None)
         words = (
-            f"Step {step.number} of {len(steps)} moves row{'s' * (len(rows) > 1)} {' and '.join(map(str, rows))}: "
+            f"Step {step.number} of {total} moves row{'s' * (len(rows) > 1)} {' and '.join(map(str, rows))}: "
             f"L = {move.L:.3g}, H = {move.H:.3g}, eta = {move.eta:.3g}, and the last one's alpha becomes "
             f"{move.alpha_j:.3g}. {_bounds(result)}"
         )

@@ -7,14 +7,13 @@ from scratchsvm.result import Result
 from scratchsvm.rounding import Interval
 from scratchsvm.summary import digits_of
 from scratchsvm.teaching.document import Block, Document, Heading, Table, Verbatim
-from scratchsvm.teaching.entrants import PEER
 from scratchsvm.teaching.entry import Entry
 from scratchsvm.teaching.words import counted, name_of
 
 #: Enough to see where a good answer and a proved one part, and few enough for 80 columns.
 DIGITS = 10
 UNDERFLOW = 1e-290
-PROVED = ("solver", "status", "lower bound", "upper bound", "gap", "distance")
+PROVED = ("solver", "status", "lower bound", "upper bound", "proved gap", "distance")
 LOCAL = ("solver", "status", "dual value reached")
 FOUND = ("solver", "KKT violation", "margin", "support (bound)", "steps", "time")
 
@@ -57,10 +56,9 @@ def _tables(entries: Sequence[Entry]) -> list[Block]:
     # With no optimum to bound, what tells the answers apart is the local peak that each has climbed.
     local = any(entry.status == "nonconvex" for entry in entries)
     for entry in entries:
-        figures, objective = entry.figures(), entry.objective
-        name = entry.name + " (peer)" * (entry.name == PEER)
+        name, figures, objective = entry.name, entry.figures(), entry.objective
         ends = _ends(objective) if objective else ["-", "-"]
-        cells = [*ends, _small(figures["gap"]), _small(figures["distance"])]
+        cells = [*ends, _small(figures["proved_gap"]), _small(figures["relative_distance"])]
         if local:
             cells = ["-" if figures["dual_value"] is None else f"{figures['dual_value']:.{DIGITS}g}"]
         proved.append([name, entry.status, *cells])
@@ -110,4 +108,6 @@ def _remarks(entries: Sequence[Entry]) -> list[Block]:
         elif ended:
             where = f" on {counted(len(ended), 'pair')}" * (len(entry.fits) > 1)
             who.setdefault(f"{_STOPS[ended[0].stop]}{where}.", []).append(entry.name)
-    return [Verbatim(f"{' and '.join(names)} {what}") for what, names in who.items()]
+    return [
+        Verbatim(f"{' and '.join(', '.join(names).rsplit(', ', 1))} {what}") for what, names in who.items()
+    ]

@@ -27,7 +27,7 @@ def test_every_row_brackets_the_known_optimum_and_its_own_distance():
         # The optimum at the doubles that the data parse to is within 1e-15 of this fraction.
         assert entry.objective.lower - 1e-15 <= Fraction(20, 113) <= entry.objective.upper + 1e-15
         true = np.linalg.norm(entry.result.w - best) / np.linalg.norm(best)
-        assert true <= figures["distance"] + 1e-14 <= true + 1e-5
+        assert true <= figures["relative_distance"] + 1e-14 <= true + 1e-5
         assert figures["margin"] == pytest.approx(np.sqrt(11.3), rel=1e-2)
 
 
@@ -38,7 +38,7 @@ def test_a_poor_answer_is_shown_as_poor():
     best = found.reference.fit.coef
     for entry in found.entries:
         apart = entry.result.fit.coef - best
-        assert entry.figures()["distance"] == pytest.approx(
+        assert entry.figures()["relative_distance"] == pytest.approx(
             np.sqrt(apart @ K @ apart / (best @ K @ best)), rel=1e-4
         )
         assert (entry.status, entry.figures()["stop"]) == ("approximate", "budget")
@@ -65,7 +65,7 @@ def test_the_peer_solves_the_same_problem(problem):
     found = compare(problem, ["auto", "scikit-learn"])
     ours, peer = found.entries
     assert peer.objective.lower <= ours.objective.upper and ours.objective.lower <= peer.objective.upper
-    assert peer.figures()["gap"] < 1e-2 and peer.figures()["kkt_violation"] < 1e-2
+    assert peer.figures()["proved_gap"] < 1e-2 and peer.figures()["kkt_violation"] < 1e-2
     np.testing.assert_allclose(*(e.result.decision_function(problem.X) for e in found.entries), atol=1e-2)
 
 
@@ -123,6 +123,23 @@ def test_heart_scale_as_json(shared, capsys):
     for row in rows:
         assert row["objective"]["lower"] < 100.8772925 and row["objective"]["upper"] > 100.8772915
     assert (rows[0]["support_vectors"], rows[0]["bound_support_vectors"]) == (132, 107)
+
+
+def test_a_json_key_means_what_it_means_in_solve(capsys):
+    found = []
+    for command in ("solve", "compare"):
+        run([command, "moons", "-C", "10", "--solver", "smo", "--max-steps", "90", "--json"])
+        found.append(json.loads(capsys.readouterr().out))
+    alone, row = found[0], found[1]["solvers"][0]
+    common = alone.keys() & row.keys() - {"seconds"}
+    assert "gap" in common and {key: row[key] for key in common} == {key: alone[key] for key in common}
+    assert row["proved_gap"] == pytest.approx(1 - row["objective"]["lower"] / row["objective"]["upper"])
+
+
+def test_a_hopeless_run_is_kept_short():
+    found = compare(Problem(X, SCORES > 0, kernel="linear", C=1e9), ["smo", "subgradient"])
+    assert [entry.figures()["steps"] for entry in found.entries] == [10_000, 5_000]
+    assert "smo and subgradient ran out of steps" in repr(found)
 
 
 def test_bad_requests_are_refused(tmp_path, capsys):

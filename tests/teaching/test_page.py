@@ -64,7 +64,7 @@ def test_the_page_works_on_a_desktop_and_a_phone(tmp_path):
 
     for seen in (desktop, phone):
         assert (seen["overflow"], seen["requests"], seen["ran"], seen["images"]) == (0, 0, False, [True] * 4)
-        assert NAME in seen["text"] and LABEL in seen["text"] and "scikit-learn (peer)" in seen["text"]
+        assert NAME in seen["text"] and LABEL in seen["text"] and "scikit-learn" in seen["text"]
         assert seen["outputs"] == ["1", "0.01", "5"] and seen["first"][0].startswith("Step 1 of")
         for (caption,), gamma in ((seen["cheap"], 0.5), (seen["narrow"], 5)):
             assert f"margin {solve(Problem(X, y, C=0.01, gamma=gamma)).margin:.3g}." in caption
