@@ -1,7 +1,8 @@
 """A worked solution of a small problem, in exact fractions where the kernel allows."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from fractions import Fraction
 from typing import Any
 
@@ -17,8 +18,9 @@ from scratchsvm.result import Result
 from scratchsvm.solvers.pair_rules import RULES
 from scratchsvm.teaching import entrants, posing
 from scratchsvm.teaching.case import Case
-from scratchsvm.teaching.document import Block, Document, Heading, Verbatim
+from scratchsvm.teaching.document import Block, Document, Formulas, Heading, Verbatim
 from scratchsvm.teaching.feature_map import feature_map
+from scratchsvm.teaching.notation import LONG, combination, in_full, number
 from scratchsvm.teaching.optimum import Optimum
 from scratchsvm.teaching.walk import walk
 from scratchsvm.teaching.words import name_of
@@ -117,6 +119,10 @@ def _check(problem: Problem, solver: str, rule: str) -> None:
 def _reading(case: Case) -> str:
     words = "Rows count from 0, and numbers are read at face value. "
     if case.rational:
+        settings = asdict(case.problem.formulation) | dict(case.program.kernel.parameters)
+        for name, value in settings.items():
+            if isinstance(value, float) and math.isfinite(value) and not in_full(value):
+                words += f"So {name} is {value!r} exactly; a shorter decimal gives shorter fractions. "
         return words + "Fractions are exact; where they grow too long, six digits stand for them."
     return words + (
         "This kernel's values are irrational, so the answer is found to 30 digits and shown to six. "
@@ -131,4 +137,22 @@ def _answer(case: Case, fit: Fit) -> list[Block]:
         notes = [note for note in fit.notes if not note.startswith("The optimal intercepts")]
         return [*Optimum(case, fit, answer).blocks(), *map(Verbatim, notes)]
     heading = "No optimum was proved" if fit.status == "approximate" else "There is no optimum"
-    return [Heading(heading), *map(Verbatim, fit.notes)]
+    return [Heading(heading), *map(Verbatim, fit.notes), *_overlap(case, fit)]
+
+
+def _overlap(case: Case, fit: Fit) -> list[Block]:
+    """Write out the witness of a hard margin that does not exist."""
+    if fit.status != "infeasible" or fit.certificate.witness is None or not case.textbook:
+        return []
+    shares = [Fraction(value) for value in fit.certificate.witness]
+    point, half = "x_{}" if case.linear else "phi(x_{})", sum(shares) / 2
+    negative, positive = (
+        combination(
+            (number(shares[k] / half, LONG), point.format(case.rows[k])) for k in case.terms if case.y[k] == y
+        )
+        for y in (-1, 1)
+    )
+    return [
+        Formulas([("", f"{negative} = {positive}")]),
+        "Add up these rows' constraints with the same weights: the left sides cancel, and leave `0 >= 2`.",
+    ]

@@ -11,7 +11,7 @@ from scratchsvm.kernels import Polynomial
 from scratchsvm.rational import read
 from scratchsvm.teaching.case import Case
 from scratchsvm.teaching.document import Block, Formulas, Heading, Table
-from scratchsvm.teaching.notation import given
+from scratchsvm.teaching.notation import given, in_full
 
 #: A map with more coordinates than this is counted, not listed.
 LISTED = 36
@@ -55,14 +55,18 @@ def feature_map(case: Case) -> list[Block]:
     blocks: list[Block] = [Heading("The feature map"), words]
     if size > LISTED or not case.x:
         return blocks
-    # The last term is another row than the first, unless there is only one.
-    x, z, (i, j) = case.x[0], case.x[-1], (case.rows[0], case.rows[-1])
+    # Rows with the fewest zeros, which would blank the products.
+    points = dict(zip(case.rows, case.x, strict=True))
+    chosen = sorted(sorted(points, key=lambda row: points[row].count(0))[:2])
+    i, j = chosen[0], chosen[-1]
+    x, z = points[i], points[j]
     terms = [(p, (p.weight, p.at(x), p.at(z))) for p in monomials(kernel, features)]
     rows = [[f"`{p}`", *(f"`{given(v)}`" for v in (*values, math.prod(values)))] for p, values in terms]
     total = sum(math.prod(values) for _, values in terms)
+    value, sign = case.kernel(case.rows.index(i), case.rows.index(j)), "=" if in_full(total) else "~"
     lines = [
-        ("by the map", f"phi(x_{i}) . phi(x_{j}) = {given(total)}"),
-        ("by the kernel", f"k(x_{i}, x_{j}) = {given(case.kernel(0, case.terms[-1]))}"),
+        ("by the map", f"phi(x_{i}) . phi(x_{j}) {sign} {given(total)}"),
+        ("by the kernel", f"k(x_{i}, x_{j}) {sign} {given(value)}"),
     ]
     return [
         *blocks,

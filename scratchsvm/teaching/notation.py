@@ -6,8 +6,14 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
+from scratchsvm.rational import read
+
 #: A fraction whose two parts are below this fits a table's cell, and below that a line of its own.
 SHORT, LONG = 10**7, 10**30
+#: People type fewer digits than this, and a computed double nearly always has more.
+TYPED_DIGITS = 13
+#: Beyond this a fraction may not survive being turned into a double.
+WIDEST = 1e300
 
 
 def fits(value: Any, size: int = SHORT) -> bool:
@@ -17,17 +23,31 @@ def fits(value: Any, size: int = SHORT) -> bool:
 
 def number(value: Any, size: int = SHORT) -> str:
     """Write a fraction if it is one and fits, and otherwise six digits."""
-    return str(value) if fits(value, size) else f"{float(value) + 0.0:.6g}"
+    if fits(value, size):
+        return str(value)
+    if isinstance(value, Fraction) and value and not 1 / WIDEST < abs(value) < WIDEST:
+        return f"{(Decimal(value.numerator) / value.denominator).normalize():.6g}"
+    return f"{float(value) + 0.0:.6g}"
+
+
+def in_full(value: Any) -> bool:
+    """Say whether `given` writes a value with no rounding."""
+    return fits(value) or _decimal(value) is not None
+
+
+def _decimal(value: Any) -> str | None:
+    if not abs(value) < WIDEST:
+        return None
+    exact = value if isinstance(value, Fraction) else read(value, "decimal")
+    if exact.denominator == 1 and fits(exact, LONG):
+        return str(exact)
+    short = f"{float(value):.{TYPED_DIGITS}g}"
+    return short if Fraction(short) == exact else None
 
 
 def given(value: Any) -> str:
-    """Write data, and sums of their products, as the decimals that they are."""
-    short = f"{float(value) + 0.0:.9g}"
-    return (
-        short
-        if math.isfinite(value) and Decimal(short) == Decimal(repr(float(value)))
-        else number(float(value))
-    )
+    """Write data, and sums of their products, as the decimals that they are, unless those are too long."""
+    return _decimal(value) or number(value)
 
 
 def cell(value: Any) -> str:
@@ -51,7 +71,8 @@ def vector(values: Sequence[Any]) -> str:
 
 def root(square: Any) -> str:
     """Write a square root as `equals` does, exactly where that is possible."""
-    rounded = equals(math.sqrt(square))
+    top, bottom = square.as_integer_ratio()
+    rounded = f"~ {number(Fraction((Decimal(top) / bottom).sqrt()), 0)}"
     if not fits(square, LONG):
         return rounded
     whole = Fraction(math.isqrt(square.numerator), math.isqrt(square.denominator))
@@ -71,5 +92,6 @@ def combination(terms: Iterable[tuple[str, str]]) -> str:
 
 def equals_sum(terms: Sequence[tuple[Any, str]]) -> str:
     """Write a sum of (value, symbol) as `equals` writes a value."""
-    exact = all(fits(value) for value, _ in terms)
-    return f"{'=' if exact else '~'} {combination((number(value), symbol) for value, symbol in terms)}"
+    exact = all(fits(value, LONG) for value, _ in terms)
+    written = ((number(value, LONG if exact else SHORT), symbol) for value, symbol in terms)
+    return f"{'=' if exact else '~'} {combination(written)}"

@@ -1,13 +1,25 @@
 """The second half of a worked solution: the multipliers, the model, and the proof that it is optimal."""
 
-import math
 from fractions import Fraction
 from typing import Any
+
+import numpy as np
 
 from scratchsvm.fit import Fit
 from scratchsvm.teaching.case import FEW_TERMS, Case
 from scratchsvm.teaching.document import WIDTH, Block, Formulas, Heading, Table
-from scratchsvm.teaching.notation import cell, equals, equals_sum, factor, fits, given, number, root, vector
+from scratchsvm.teaching.notation import (
+    LONG,
+    cell,
+    equals,
+    equals_sum,
+    factor,
+    fits,
+    given,
+    number,
+    root,
+    vector,
+)
 from scratchsvm.teaching.posing import LISTED
 from scratchsvm.teaching.words import counted
 from scratchsvm.verify.certificate import ExactAnswer
@@ -32,7 +44,7 @@ class Optimum:
         """Return a value as the fraction that it is, or as a float if it is only close to the optimum's."""
         if self.answer.is_exact:
             return value
-        return float(value) if abs(value) > NOISE * self.fit.certificate.unit else Fraction(0)
+        return float(value) if abs(value) > NOISE * self.fit.certificate.unit else 0.0
 
     def alpha(self, k: int) -> Any:
         alpha = self.answer.alpha[k]
@@ -62,7 +74,26 @@ class Optimum:
             for k in support
         ]
         more = [f"The other {len(lines) - LISTED} are in the table of conditions."] * (len(lines) > LISTED)
+        if not self._independent():
+            more.append(
+                "Other multipliers may be as good, as where a row is repeated. All give the same `w`."
+            )
         return [*blocks, words, Formulas(lines[:LISTED]), *more]
+
+    def _reach(self, k: int) -> Any:
+        """Return y f at a term."""
+        b = self.answer.intercepts[self.case.program.group[k]] if self.answer.intercepts else 0
+        return self.case.y[k] * (self.scores[k] + b)
+
+    def _independent(self) -> bool:
+        """Say whether the terms on their margins are affinely independent, which makes alpha unique."""
+        case, program = self.case, self.case.program
+        on = [k for k in case.terms if self.shown(case.m[k] - self._reach(k)) == 0]
+        if not on:
+            return True
+        K, group = program.gram().columns(on)[on], program.group[on]
+        together = (group[:, None] == group) * bool(program.groups)
+        return bool(np.linalg.matrix_rank(K + (np.abs(K).max() or 1) * together) == len(on))
 
     def _sum(self, symbol: str, scale: Any = 1, constant: Any = 0) -> str:
         """Write a sum over the support vectors' rows; `symbol` has a place for the row."""
@@ -99,17 +130,20 @@ class Optimum:
                 k, row = free[0], case.rows[free[0]]
                 words = f"A free support vector lies exactly on its margin. Take `i = {case.index[k]}`."
                 target = f"y_{case.index[k]}" + f" m_{case.index[k]}" * (not case.textbook)
-                sum_ = f"{given(case.t[k])} - {factor(number(self.shown(self.scores[k])))}"
-                lines.insert(
-                    0, ("", f"{b} = {target} - w . {f'x_{row}' if case.linear else f'phi(x_{row})'} = {sum_}")
+                score, point = self.shown(self.scores[k]), f"x_{row}" if case.linear else f"phi(x_{row})"
+                sum_ = (
+                    f"{'=' if fits(score, LONG) else '~'} {given(case.t[k])} - {factor(number(score, LONG))}"
                 )
+                lines.insert(0, ("", f"{b} = {target} - w . {point} {sum_}"))
             else:
-                low, high = (self.shown(end) for end in (answer.lowest[g][0], answer.highest[g][1]))
+                low, high = (
+                    number(self.shown(end), LONG) for end in (answer.lowest[g][0], answer.highest[g][1])
+                )
                 words = (
                     f"No support vector is free, so none need lie on its margin. Each term only bounds `{b}`"
                 )
-                if number(low) != number(high):
-                    ends = [number(low)] * (low > -math.inf) + [b] + [number(high)] * (high < math.inf)
+                if low != high:
+                    ends = [end for end in (low, b, high) if "inf" not in end]
                     place = "middle" if len(ends) == 3 else "end"
                     words += f", and every `{b}` with `{' <= '.join(ends)}` is optimal. Take the {place}"
                 words += "."
@@ -149,8 +183,7 @@ class Optimum:
         listed = case.terms if len(case.terms) <= LISTED else self.support
         rows = []
         for k in listed:
-            b = answer.intercepts[case.program.group[k]] if answer.intercepts else 0
-            reach = case.y[k] * (self.scores[k] + b)
+            reach = self._reach(k)
             short = self.shown(case.m[k] - reach)
             place = "on its margin" if short == 0 else "falls short" if short > 0 else "beyond its margin"
             role = "free" if k in self.free else "bound" if answer.alpha[k] else "-"

@@ -13,10 +13,11 @@ from scratchsvm.solution import Solution
 from scratchsvm.solvers import find_solver
 from scratchsvm.solvers.pair_step import Move, Term, step_alone, step_pair
 from scratchsvm.solvers.smo import PairStep
+from scratchsvm.solvers.steps import Step
 from scratchsvm.solvers.subgradient import DescentStep
 from scratchsvm.teaching.case import FEW_TERMS, Case
 from scratchsvm.teaching.document import Block, Formulas, Heading, Table
-from scratchsvm.teaching.notation import LONG, cell, equals, factor, fits, given, number
+from scratchsvm.teaching.notation import LONG, cell, equals, factor, fits, given, number, vector
 from scratchsvm.teaching.words import counted
 from scratchsvm.verify.exact import verify
 
@@ -40,7 +41,7 @@ def _ending(solution: Solution) -> str:
     after = f"After {counted(solution.steps, 'step')}"
     return {
         "converged": f"{after} the solver's own test is met, and it stops.",
-        "budget": f"{after} the solver has not finished. Ask for more steps to see the rest.",
+        "budget": f"{after} the solver has not finished. More can be listed.",
         "stalled": f"{after} the solver gives up, though it is not finished.",
         "unbounded": f"{after} a pair could move for ever: the dual is unbounded.",
     }[solution.stop]
@@ -55,10 +56,19 @@ def _record(case: Case, step: PairStep, errors: Sequence[Any], move: Move, gap: 
     )
 
 
+def _start(case: Case) -> list[Any]:
+    return [fraction(value) for value in case.exact.feasible(case.program.feasible_start())]
+
+
+def _start_words(case: Case) -> str:
+    if not any(case.d):
+        return "`alpha = 0`"
+    return f"the feasible `alpha {vector(_start(case))}`" if case.few else "a feasible `alpha`"
+
+
 def _retraced(case: Case, steps: Sequence[PairStep]) -> Iterator[dict[str, Any]]:
     """Take the solver's pairs again, in fractions."""
-    program = case.program
-    alpha = [fraction(value) for value in case.exact.feasible(program.feasible_start())]
+    program, alpha = case.program, _start(case)
     b = [Fraction(0)] * max(program.groups, 1)
     for step in steps:
         i, j, g, scores = step.i, step.j, program.group[step.j], case.scores(alpha)
@@ -78,19 +88,24 @@ def _retraced(case: Case, steps: Sequence[PairStep]) -> Iterator[dict[str, Any]]
         yield _record(case, step, [term.error for term in terms], move, answer.upper - answer.lower)
 
 
-def _cleaned(step: PairStep) -> list[float]:
-    """Return the errors, without what rounding leaves of one that is zero."""
-    noise = roundings(16 * step.number) * max(np.abs(step.scores).max(), np.abs(step.program.t).max())
-    return [error if abs(error) > noise else 0.0 for error in step.errors]
+def _cleaned(step: Step, values: Any, size: float) -> list[float]:
+    """Return values that were summed from parts of this size, without what rounding leaves of a zero."""
+    return [float(value) if abs(value) > roundings(16 * step.number) * size else 0.0 for value in values]
+
+
+def _gap(step: Step) -> float:
+    return max(*_cleaned(step, [step.gap], abs(step.dual)), 0.0)
 
 
 def _smo(case: Case, seen: list[PairStep]) -> Walk:
     steps = list(_retraced(case, seen)) if case.rational else []
-    steps += [_record(case, step, _cleaned(step), step.move, max(step.gap, 0)) for step in seen[len(steps) :]]
+    for step in seen[len(steps) :]:
+        errors = _cleaned(step, step.errors, np.abs([step.scores, step.program.t]).max())
+        steps.append(_record(case, step, errors, step.move, _gap(step)))
     paired = case.program.groups > 0
-    start = "a feasible `alpha`" if any(case.d) else "`alpha = 0`"
     words = (
-        f"SMO starts from {start} and `b = 0`. A step takes two terms with errors `E = f(x) - y m`, and moves "
+        f"SMO starts from {_start_words(case)} and `b = 0`. A step takes two terms with errors "
+        "`E = f(x) - y m`, and moves "
         "`alpha_j` to the peak of the dual, clipped to the ends `L` and `H` between which both multipliers stay in "
         "their boxes. `alpha_i` follows, to keep `sum_i y_i alpha_i` fixed."
         if paired
@@ -125,7 +140,7 @@ def _first_step(case: Case, step: PairStep, values: dict[str, Any]) -> Formulas:
     i, j = step.i, step.j
     K_ii, K_jj, K_ij = (factor(given(case.kernel(*pair))) for pair in ((i, i), (j, j), (i, j)))
     E_i, E_j, eta = (factor(number(values[name])) for name in ("E_i", "E_j", "eta"))
-    old = number(case.program.feasible_start()[j])
+    old = number(_start(case)[j])
     peak = f"{old} {'+' if case.y[j] > 0 else '-'} ({E_i} - {E_j}) / {eta}"
     return Formulas(
         [
@@ -151,10 +166,13 @@ def _descent(case: Case, seen: list[DescentStep]) -> Walk:
             "rate": step.rate,
         }
         if case.linear and case.x:
-            record |= {f"w_{k + 1}": value for k, value in enumerate(program.coef(step.alpha) @ program.X)}
+            coef = program.coef(step.alpha)
+            w = _cleaned(step, coef @ program.X, (np.abs(coef) @ abs(program.X)).min())
+            record |= {f"w_{k + 1}": value for k, value in enumerate(w)}
         record |= dict(zip(("b",) if program.groups == 1 else ("b_1", "b_2"), step.intercepts, strict=False))
-        steps.append(record | {"primal": step.primal, "dual": step.dual, "gap": max(step.gap, 0)})
+        steps.append(record | {"primal": step.primal, "dual": step.dual, "gap": _gap(step)})
     words = (
+        f"Descent starts from the `w` of {_start_words(case)}. "
         "Each step first takes the best `b` for the present `w`. Every term that falls short of its margin then "
         "pulls with `a_i = C_i`, those on it share the pull that balances `b`, and the others have `a_i = 0`. "
         "The difference of `w` and `sum_i a_i y_i phi(x_i)` is a subgradient, and `w` moves against it at the rate "

@@ -58,8 +58,21 @@ def test_the_six_iris_points(tmp_path, capsys):
         (Problem([[1], [2], [3]], formulation="one-class", kernel="linear", nu=0.5), ["f(u) = 2 u_1 - 4"]),
         (Problem([[-1], [2]], [0, 1], kernel="linear", intercept=False, C=5), ["f(u) = u_1", "2 / |w| = 2"]),
         # alpha = 1 / (1 - k), where k = 1/e.
-        (Problem([[0], [1]], [0, 1], gamma=1, C=9), ["alpha_0 ~ 1.58198", "b = 0", "agree to 30 digits"]),
-        (Problem([[0], [1], [2]], [0, 1, 0], kernel="linear", C=np.inf), ["No hard margin exists"]),
+        (Problem([[0], [1]], [0, 1], gamma=1, C=9), ["alpha_0 ~ 1.58198", "b ~ 0", "agree to 30 digits"]),
+        (Problem([[0], [1], [2]], [0, 1, 0], kernel="linear", C=np.inf), ["1/2 x_0 + 1/2 x_2 = x_1"]),
+        (Problem([[0.1], [0.3]], [0, 1], kernel="linear", C=np.inf, intercept=False), ["3/2 x_0 = 1/2 x_1"]),
+        # Long numbers are not rounded into one another: w = 2/3, and the boundary is at 1700000003.5.
+        (
+            Problem([[1700000001], [1700000002], [1700000005]], [0, 0, 1], kernel="linear"),
+            ["-1700000002 w_1 - b", "= -1 - (3400000004/3)", "f(u) = 2/3 u_1 - 3400000007/3"],
+        ),
+        (Problem([[0], [1e-200]], [0, 1], kernel="linear"), ["|w|^2 ~ 1e-400", "2 / |w| ~ 2e+200"]),
+        (Problem([[0], [1]], [0, 1], kernel="linear", C=1 / 3), ["C is 0.3333333333333333 exactly"]),
+        (Problem(LINE, [0, 0, 1, 1], formulation="nu-svc", nu=0.6), ["alpha = (1, 1/5, 1, 1/5)"]),
+        (
+            Problem([[0, 0], [1, 2], [3, 4]], [0, 0, 1], kernel="poly", degree=2, gamma=1),
+            ["k(x_1, x_2) = 121"],
+        ),
         (Problem(LINE, [0, 1, 0, 1], kernel="sigmoid", gamma=1), ["proved indefinite"]),
         (Problem([[0], [2], [6]], list("abc"), kernel="linear"), ["a against c", "f(u) = 1/2 u_1 - 2"]),
         (
@@ -72,6 +85,19 @@ def test_the_six_iris_points(tmp_path, capsys):
 def test_problems_solved_by_hand(problem, facts):
     text = " ".join(lines(explain(problem, "smo")))
     assert [fact for fact in facts if fact not in text] == []
+
+
+def test_multipliers_that_are_not_unique_are_not_passed_off_as_the_only_ones():
+    # Two of the six rows are equal; the square's four corners can share the weight in many ways.
+    square = Problem([[0, 0], [0, 1], [2, 0], [2, 1]], [0, 0, 1, 1], kernel="linear")
+    problems = SIX, square, Problem(PETALS[1:], SIX.y[1:], kernel="linear"), square.replace(kernel="rbf", C=9)
+    assert ["Other multipliers" in explain(p).text() for p in problems] == [True, True, False, False]
+
+
+def test_rounding_is_not_shown_as_a_gap():
+    problem = Problem([[0, 0], [1, 1], [2, 0], [0.5, 1.5], [3, 3]], [0, 0, 1, 1, 1], kernel="linear", C=0.1)
+    last = explain(problem, "subgradient").steps[0][-1]
+    assert (last["primal"], last["gap"]) == (pytest.approx(31 / 80), 0)
 
 
 def test_smo_steps_are_exact_and_legal():
