@@ -23,6 +23,12 @@ COARSEST = 0.01
 NOISE = 1e-13
 #: A trace with a multiplier written this finely has rounded none of them.
 ALL_DIGITS = 1e-14
+#: No log is rounded to less than one decimal, so a bare 0 or 1 is no coarser than this.
+ONE_DECIMAL = 0.05
+#: Single precision can cost this share of a number's natural size,
+SLIGHT = 1e-3
+#: and moves below 1e-5, which simplified SMO skips, leave about this much behind if they are not undone.
+SKIPPED = 5e-5
 
 
 @dataclass(frozen=True)
@@ -33,7 +39,8 @@ class Mistake:
     found: float
     expected: dict[str, float]  # The whole step, as it should have been.
     causes: tuple[str, ...]  # The known slips that give exactly what was found.
-    certain: bool = True  # False if the number may only have been written with too few digits.
+    #: Why this may be no mistake: the number has too few "digits", or is off by a "slight" amount.
+    doubt: str | None = None
 
 
 class Replay:
@@ -51,7 +58,10 @@ class Replay:
         self.steps = 0
         #: The steps that left alone a pair which could have gained, each with the move that it missed.
         self.skips: list[tuple[int, Move]] = []
-        alphas = (step.numbers["alpha_j"] for step in steps)
+        alphas = [step.numbers["alpha_j"] for step in steps]
+        #: How finely the trace writes multipliers: in decimals, and as a share of their size.
+        self.finest = min(ONE_DECIMAL, *(alpha.rounding for alpha in alphas))
+        self.share = min((alpha.rounding / alpha.value for alpha in alphas if alpha.value > 0), default=0.0)
         self.unrounded = any(0 < alpha.rounding < ALL_DIGITS * alpha.value for alpha in alphas)
         self.mistake = next((mistake for step in steps if (mistake := self._take(step))), None)
 
@@ -77,6 +87,8 @@ class Replay:
 
         written = logged["alpha_i"], logged["alpha_j"]
         moved, stayed = (all(map(self._agrees, written, to, (size, size))) for to in (new, self.alpha[terms]))
+        if stayed and not moved and _apart(written, new) <= max(map(self._hidden, written)):
+            stayed = False  # The digits cannot show whether it moved.
         if stayed:  # A pair that is left alone need not change b.
             b = logged.pop("b", Written(self.b.value, math.inf))
             del logged["alpha_i"], logged["alpha_j"]
@@ -99,6 +111,10 @@ class Replay:
         self.alpha[terms], self.b, self.steps = new, b if math.isfinite(b.value) else self.b, self.steps + 1
         return None
 
+    def _hidden(self, found: Written) -> float:
+        """Return what rounding may hide. A number that is shorter than the trace's others is a round one."""
+        return min(found.rounding, max(self.finest, 10 * self.share * abs(found.value)))
+
     def _agrees(self, found: Written, right: float, size: float, doubt: float = 0.0) -> bool:
         size = max(size, abs(right)) if math.isfinite(right) else size
         allowed = self.tolerance * size + min(found.rounding, COARSEST * size) + doubt
@@ -106,7 +122,7 @@ class Replay:
 
     def _compare(
         self, pair: Pair, move: Move, logged: dict[str, Written], size: float, stale: list[float]
-    ) -> tuple[str, float, dict[str, float], tuple[str, ...], bool] | None:
+    ) -> tuple[str, float, dict[str, float], tuple[str, ...], str | None] | None:
         """Return the particulars of a mistake, if any logged number is not that of this move."""
         right = {"E_i": pair.i.error, "E_j": pair.j.error}
         right |= {name: getattr(move, name) for name in ("L", "H", "eta", "alpha_j", "alpha_i", "b")}
@@ -125,8 +141,12 @@ class Replay:
             if not self._agrees(found, value, *scale):
                 slips = known_slips(name, pair, move, stale)
                 causes = tuple(why for why, slip in slips if self._agrees(found, slip, *scale))
-                coarse = not causes and abs(found.value - value) <= found.rounding
-                return name, logged[name].value, right, causes, not coarse
+                off, doubt = abs(found.value - value), None
+                if off <= (self._hidden(found) if causes else found.rounding):
+                    doubt = "digits"
+                elif not causes and off <= min(max(SLIGHT * scale[0], SKIPPED), COARSEST * scale[0]):
+                    doubt = "slight"
+                return name, logged[name].value, right, causes, doubt
         return None
 
     def _nearest_legal(self, pair: Pair, wanted: float) -> Move:
@@ -161,4 +181,4 @@ class Replay:
 
 
 def _apart(written: Sequence[Written], values: Vector) -> float:
-    return float(np.abs([number.value for number in written] - values).sum())
+    return float(np.abs([number.value for number in written] - values).max())

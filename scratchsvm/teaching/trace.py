@@ -8,6 +8,7 @@ import numpy as np
 from scratchsvm import validation
 from scratchsvm.arrays import jsonable
 from scratchsvm.errors import InputError
+from scratchsvm.formats.files import listing
 from scratchsvm.problem import Problem
 from scratchsvm.result import Result
 from scratchsvm.solvers.pair_rules import State
@@ -70,6 +71,8 @@ def check_trace(problem: Problem, trace: Trace, *, tolerance: float = 1e-6) -> T
             mistake = replace(mistake, causes=("the trace counts rows from 1, and must count them from 0",))
     result = certify(problem, np.bincount(program.origin, replay.alpha, problem.n_samples))
     verdict, message = _describe(mistake) if mistake else _ending(replay, result)
+    if steps[0].unchecked:
+        message += f" Not checked: {listing(steps[0].unchecked)}."
     return TraceReport(verdict, message, replay.steps, len(replay.skips), result, mistake)
 
 
@@ -79,14 +82,29 @@ def _describe(mistake: Mistake) -> tuple[str, str]:
     found = f"{mistake.name} is {mistake.found:.9g}" + (
         f", and should be {right[mistake.name]:.9g}" if right else ""
     )
-    if not mistake.certain:
+    if mistake.doubt == "digits":
         return "undecided", f"{step} is written with too few digits to judge: {found}. Log six or more."
+    if mistake.doubt == "slight":
+        return "undecided", (
+            f"{step} is slightly off: {found}. If you skip a tiny move, put the old alpha_j back before going on. "
+            "If you compute in single precision or by hand, raise the tolerance to 1e-3."
+        )
     words = [f"{step} is the first that is wrong: {found}."]
     if mistake.causes:
         words.append(f"{'Most likely' if right else 'But'} {'. Or else '.join(mistake.causes)}.")
-    if right:
+    elif mistake.step == 1:
+        words.append("Check that the kernel, gamma and C given here are your program's.")
+    elif right:
         words.append(
-            f"The right step has {', '.join(f'{name} = {value + 0:.9g}' for name, value in right.items())}."
+            "Check that C is your program's, and that no multiplier changes between logged steps, as it does if a "
+            "skipped move is not undone."
+        )
+    if right:
+        shown = {
+            name: round(value, 14) if name in ("E_i", "E_j", "b") else value for name, value in right.items()
+        }
+        words.append(
+            f"The right step has {', '.join(f'{name} = {value + 0:.9g}' for name, value in shown.items())}."
         )
     return "illegal", " ".join(words)
 

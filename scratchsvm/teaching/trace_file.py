@@ -1,23 +1,23 @@
 """Reading the steps of someone's SMO: a CSV file or a JSON list, with one entry for each step."""
 
-import csv
 import math
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
+from functools import lru_cache
 from itertools import islice
 from typing import Any
 
 from scratchsvm.errors import InputError
+from scratchsvm.formats.cells import fold
 from scratchsvm.formats.files import PathLike, listing, parse_json, quote, read_text
+from scratchsvm.formats.table import parse_table
 from scratchsvm.limits import MAX_TRACE_STEPS
 
 REQUIRED = ("i", "j", "alpha_i", "alpha_j")
 OPTIONAL = ("E_i", "E_j", "L", "H", "eta", "b")
-#: What `explain` lists besides, so that its steps are a trace too.
-IGNORED = ("step", "unclipped", "gain", "gap")
 
 Trace = PathLike | Iterable[Mapping[str, Any]]
 
@@ -36,6 +36,7 @@ class Logged:
     i: int
     j: int
     numbers: Mapping[str, Written]
+    unchecked: tuple[Any, ...]  # The names of whatever else it gives.
 
 
 def read_trace(trace: Trace) -> list[Logged]:
@@ -62,54 +63,52 @@ def _from_file(path: PathLike) -> Iterable[tuple[str, Any]]:
         document = parse_json(text, path)
         yield from _numbered(document.get("trace") if isinstance(document, dict) else document, f"{path}, ")
         return
-    lines = [(k, line) for k, line in enumerate(text.split("\n"), 1) if line.strip(" \t,;")]
-    # The header's names are known, so whatever stands between them is the separator.
-    separator = next((mark for mark in ",;\t" if lines and mark in lines[0][1]), " ")
-    header: list[str] = []
-    for k, line in lines:
-        try:
-            cells = next(csv.reader([line.strip(" ")], delimiter=separator, skipinitialspace=True))
-        except csv.Error as error:
-            raise InputError(f"{path}, line {k}: {error}.") from error
-        if not header:
-            header = [name.strip() for name in cells]
-            _check_names(f"{path}, line {k}", header)
-        elif len(cells) != len(header):
-            raise InputError(f"{path}, line {k}: {len(cells)} values stand under {len(header)} names.")
-        else:
-            yield (
-                f"{path}, line {k}",
-                {name: cell.replace(",", ".") for name, cell in zip(header, cells, strict=True)},
-            )
+    if "\n" not in text.strip():  # A header, and no steps.
+        return
+    table = parse_table(text, str(path), header=True)
+    _known_names(table.names, f"{path}: the header")
+    columns = (column if "." in table.marks else column.replace(",", ".") for column in table.columns)
+    for line, *cells in zip(table.lines, *(column.split("\n") for column in columns), strict=True):
+        yield f"{path}, line {line}", dict(zip(table.names, cells, strict=True))
 
 
-def _check_names(place: str, names: list[Any]) -> None:
-    advice = f"A step needs {', '.join(REQUIRED)}, and may give {', '.join(OPTIONAL)}."
-    if missing := [name for name in REQUIRED if name not in names]:
-        raise InputError(f"{place} names {listing(names, 5)} but not {listing(missing)}. {advice}")
-    if unknown := [name for name in names if name not in (*REQUIRED, *OPTIONAL, *IGNORED, "")]:
-        raise InputError(f"{place}: there is no column {quote(unknown[0])}. {advice}")
-    if repeated := [name for name in (*REQUIRED, *OPTIONAL) if names.count(name) > 1]:
+@lru_cache(maxsize=16)
+def _spellings(names: tuple[Any, ...]) -> dict[str, list[Any]]:
+    return {ours: [name for name in names if fold(str(name)) == fold(ours)] for ours in REQUIRED + OPTIONAL}
+
+
+def _known_names(names: tuple[Any, ...], place: str) -> dict[str, Any]:
+    """Return the trace's own spelling of each name that it has, such as "Alpha J" for alpha_j."""
+    found = _spellings(names)
+    if missing := [name for name in REQUIRED if not found[name]]:
+        raise InputError(
+            f"{place} names {listing(names, 5)} but not {listing(missing)}. A step needs {', '.join(REQUIRED)}, "
+            f"and may give {', '.join(OPTIONAL)}."
+        )
+    if repeated := [name for name in found if len(found[name]) > 1]:
         raise InputError(f"{place} names {quote(repeated[0])} twice. Keep one.")
+    return {name: theirs[0] for name, theirs in found.items() if theirs}
 
 
 def _step(place: str, entry: Any) -> Logged:
     if not isinstance(entry, Mapping):
         raise InputError(f'{place} must map names to numbers, as in {{"i": 0, "j": 1, ...}}.')
-    _check_names(place, list(entry))
-    given = [
-        *REQUIRED,
-        *(name for name in OPTIONAL if entry.get(name) is not None and str(entry[name]).strip()),
-    ]
-    numbers = {name: _written(place, name, entry[name]) for name in given}
+    keys = _known_names(tuple(entry), place)
+    numbers = {
+        name: _written(place, name, entry[key])
+        for name, key in keys.items()
+        if name in REQUIRED or str(entry[key]).strip() not in ("", "None")
+    }
     i, j = numbers.pop("i").value, numbers.pop("j").value
     if not (i.is_integer() and j.is_integer()):
         raise InputError(f"{place}: i and j must be row numbers, counted from 0; got {i:g} and {j:g}.")
-    return Logged(place, int(i), int(j), numbers)
+    return Logged(
+        place, int(i), int(j), numbers, tuple(key for key in entry if key and key not in keys.values())
+    )
 
 
 def _written(place: str, name: str, cell: Any) -> Written:
-    text = str(cell).strip()
+    text = str(cell).strip().replace("\N{MINUS SIGN}", "-")
     try:
         if "/" in text:
             return Written(float(Fraction(text)), 0.0)

@@ -103,6 +103,28 @@ def test_each_bug_is_found_at_its_first_step_and_named(bug, name, words):
     assert named >= 5
 
 
+@pytest.mark.parametrize("style", [".1f", ".2f", ".3f", ".1g"])
+def test_a_coarse_log_of_a_right_smo_is_at_worst_undecided(style):
+    for seed in range(12):
+        problem = problem_of(seed).replace(C=(0.01, 0.3)[seed % 2])
+        steps = only(student(problem, seed=seed, passes=3), "b")
+        report = check_trace(problem, [{k: format(v, style) for k, v in step.items()} for step in steps])
+        assert report.verdict != "illegal" and not report.skipped, report
+
+
+def test_a_slight_error_convicts_nobody():
+    steps = [{"i": 0, "j": 1, "alpha_i": 0.500007, "alpha_j": 0.500007}]
+    report = check_trace(TWO, steps)
+    assert report.verdict == "undecided" and "put the old alpha_j back" in report.message
+    assert check_trace(TWO, steps, tolerance=1e-3).verdict == "legal"
+
+
+def test_another_problem_and_unchecked_columns_are_pointed_out():
+    steps = [{"i": 0, "j": 1, "alpha_i": 0.5, "alpha_j": 0.5, "bias": 7}]
+    assert check_trace(TWO, steps).message.endswith('Not checked: "bias".')
+    assert "kernel, gamma and C" in check_trace(TWO.replace(kernel="rbf"), steps).message
+
+
 def test_bad_luck_is_not_a_bug():
     problem = problem_of(0).replace(X=np.random.default_rng(0).normal(size=(10, 2)), C=1)
     steps = only(student(problem))
@@ -150,6 +172,9 @@ def test_digits_and_odd_steps(step, verdict):
     [
         "i,j,alpha_i,alpha_j\n0,1,0.5,0.5\n",
         '\ufeff"step","i","j","alpha_j","alpha_i","b"\r\n1,0,1,.5,5e-1,-1\r\n\r\n',
+        "# i,j,alpha_i,alpha_j\n0.0e+00,1.0e+00,5.0e-01,5.0e-01\n",
+        "My SMO,,,,,\n\nI,J,Alpha I,Alpha J,B,Remarks\n0,1,0.5,0.5,\u22121,first\n",
+        "sep=;\ni;j;alpha_i;alpha_j\n# pass 1\n0;1;1/2;1/2\n",
         "i;j;alpha_i;alpha_j\n0;1;0,5;0,5\n",
         "i  j  alpha_i  alpha_j\n 0  1  1/2  1/2 \n",
         ",i,j,alpha_i,alpha_j,b\n0,0.0,1.0,0.5,0.5,\n",
@@ -164,10 +189,10 @@ def test_files_as_people_write_them(text, tmp_path):
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        ("0,1,0.5,0.5\n", 'line 1 names .* but not "i"'),
+        ("0,1,0.5,0.5\n1,0,0.5,0.5\n", 'header names .* but not "i"'),
         ("i,j,alpha_i,alpha_j\n", "no steps"),
-        ("i,j,alpha_i,alpha_j,ETA\n", 'no column "ETA"'),
-        ("i,j,alpha_i,alpha_j\n0,1,0.5\n", "line 2: 3 values"),
+        ("i,j,alpha_i,alpha_j,eta,ETA\n0,1,0,0,4,4\n", '"eta" twice'),
+        ("i,j,alpha_i,alpha_j\n0,1,0,0\n0,1,0.5\n", "line 3: 3 cells"),
         ("i,j,alpha_i,alpha_j\n0,1,half,1/0\n", 'line 2: alpha_i is "half"'),
         ("i,j,alpha_i,alpha_j\n0.5,1,0,0\n", "row numbers"),
         ("[[0, 1, 0.5, 0.5]]", "step 1 must map names"),
