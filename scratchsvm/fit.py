@@ -15,6 +15,9 @@ from scratchsvm.program import Program
 from scratchsvm.rounding import Interval
 from scratchsvm.verify.certificate import Certificate, Status
 
+#: Bounds this far apart, relative to their size, deserve a note even from a solver that is content.
+WIDE = 0.1
+
 
 @dataclass(frozen=True)
 class Effort:
@@ -185,6 +188,10 @@ def _remarks(formulation: Formulation, certificate: Certificate, effort: Effort)
         notes.append(
             f"The solver {ended[effort.stop]} after {effort.steps} steps, "
             f"at a relative gap of {certificate.gap:.2g}."
+        )
+    elif WIDE < certificate.objective.relative_width < math.inf and effort.solver != "none":
+        notes.append(
+            "The solver met its own test, yet the bounds are far apart: this model may be far from optimal."
         )
     if certificate.convexity == "undecided":
         notes.append(

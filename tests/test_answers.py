@@ -167,3 +167,9 @@ def test_nu_as_a_fraction_keeps_a_flat_interval_whole():
     assert solve(problem).intercept == pytest.approx(-21)
     assert solve(problem.replace(nu=0.3)).intercept == pytest.approx(-18)  # The double is just below 3/10.
     assert OneClassSVM(kernel="linear", nu=0.3).fit(problem.X).offset_ == pytest.approx(21)
+
+
+def test_breaking_a_hard_margin_does_not_close_the_gap():
+    """w = 0.9 must be stretched to 1, which costs 1/2; its alpha is worth 0.9 - 0.405."""
+    found = certify(Problem([[0], [2]], [0, 1], kernel="linear", C=np.inf), [0.45, 0.45])
+    assert found.certificate.gap == pytest.approx(0.01)

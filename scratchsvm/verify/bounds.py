@@ -76,9 +76,10 @@ def certify(program: Program, solution: Solution, convexity: Convexity | None = 
     squared_norm = own.squared_norm.interval
     norm = Interval.outward(np.sqrt(max(squared_norm.lower, 0)), np.sqrt(max(squared_norm.upper, 0)))
     norm += Interval(-radius, radius)
+    primal = own.squared_norm.mid / 2 + losses(program, r).sum() + program.d @ used
     return Certificate(
         objective=Interval(float(objective.lower), float(objective.upper)),
-        primal=float(own.squared_norm.mid / 2 + losses(program, r).sum() + program.d @ used),
+        primal=float(objective.upper if program.hard and r.max() > 0 else primal),
         dual=float(lower.mid),
         kkt=measure(program, alpha, r, intercepts, stationarity),
         coef=coef,

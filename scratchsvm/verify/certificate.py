@@ -49,8 +49,8 @@ class Certificate:
     """Bounds that hold despite rounding (proofs/bounds.md), and the solution they were found from."""
 
     objective: Interval  # Holds the optimal value.
-    primal: float  # The solution's own primal value,
-    dual: float  # and the dual value of its alpha, once made feasible.
+    primal: float  # The solution's own primal value; if it breaks a hard margin, the upper bound.
+    dual: float  # The dual value of its alpha, once made feasible.
     kkt: Conditions
     coef: Vector  # Per row: w = sum coef phi(x).
     w: Vector | None  # For the linear kernel.
@@ -80,6 +80,8 @@ class Certificate:
     @property
     def gap(self) -> float:
         """The solution's primal value less its dual value, relative to the larger, in plain floats."""
+        if self.primal == np.inf:
+            return np.inf
         return (self.primal - self.dual) / (max(abs(self.primal), abs(self.dual)) or 1.0)
 
     @property
