@@ -117,10 +117,10 @@ def gather(table: Matrix, rows: Index, columns: Index, out: Matrix, places: Inde
     step = max(TILE // (len(columns) if scattered else width), 1)
     for start in range(0, len(rows), step):
         part = rows[start : start + step]
-        piece = (
-            table.take(part[:, None] * width + columns) if scattered else table.take(part, 0).take(columns, 1)
-        )
-        out[places[start : start + step]] = piece
+        if scattered:
+            out[places[start : start + step]] = table.take(part[:, None] * width + columns)
+        else:
+            out[places[start : start + step]] = table.take(part, 0).take(columns, 1)
 
 
 def product(kernel: Kernel, at: Any, vectors: Any, coef: Vector) -> Vector:

@@ -50,7 +50,7 @@ class Descent:
     def step(self) -> bool:
         """Take one round; return False if none can be found."""
         state = self.state
-        chosen, whole = self.selector.choose(state.violation, state.free)
+        chosen, whole = self.selector.choose(state)
         leap = whole and state.worst < self.leap_below
         if leap or (whole and len(chosen) > DEAR):
             # Terms that the step may bring to their margins wait inside it, which can save another round.

@@ -31,7 +31,7 @@ def coordinates(kernel: Kernel, points: Any, room: float) -> Matrix | None:
     enough, rank = REMAINDER * left.max(), 0
     L = np.empty((min(MOST_COLUMNS, int(room / left.nbytes)), len(left)))
     while left.max() > enough:
-        keys = random.standard_exponential(len(left)) / np.maximum(left, 0)
+        keys = random.standard_exponential(len(left)) / np.maximum(left, enough)
         rows = np.union1d(keys.argsort()[:CANDIDATES], left.argmax())
         block = kernel.block(points[rows], points) - L[:rank, rows].T @ L[:rank]
         corner, order, found, _ = lapack.dpstrf(

@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from scratchsvm.arrays import Index, Mask, Vector
+from scratchsvm.arrays import Index, Vector
+from scratchsvm.solvers.fast.state import State
 
 #: A round lets this many terms leave their bounds; more would cost more a term in the factorisations.
 ENTERING = 280
@@ -16,6 +17,8 @@ LOCAL_SHARE = 0.7
 COST_POWER = 2.5
 #: A large round is taken once the small ones before it have cost this share of its price.
 RENT = 0.5
+#: With fewer violators at bounds than this for each free term, only large rounds are worth taking.
+NEARLY_DONE = 1 / 8
 
 
 class Selector:
@@ -32,9 +35,14 @@ class Selector:
         price = (min(free, self.largest) / (FEW_FREE + ENTERING)) ** COST_POWER
         return free <= FEW_FREE or self.spent > RENT * price
 
-    def choose(self, violation: Vector, free: Mask) -> tuple[Index, bool]:
+    def hasten(self, state: State) -> None:
+        """Take a large round next, if so few terms want to leave their bounds that it may well be the last."""
+        if len(state.entering()) <= NEARLY_DONE * state.free_count:
+            self.spent = np.inf
+
+    def choose(self, state: State) -> tuple[Index, bool]:
         """Return the terms, and whether all the free ones are among them."""
-        inside, outside = free.nonzero()[0], ((violation > 0) > free).nonzero()[0]
+        inside, outside, violation = state.free.nonzero()[0], state.entering(), state.violation
         size = FEW_FREE + ENTERING
         if not self.due(len(inside)):
             self.spent += len(outside) < len(
@@ -42,7 +50,7 @@ class Selector:
             )  # Before that, the free terms are not yet the right ones.
         elif len(inside) < self.largest:
             entering = min(max(ENTERING, len(inside) // 2), self.largest - len(inside))
-            self.spent = 0.0 if len(outside) > len(inside) // 8 else np.inf
+            self.spent = 0.0 if len(outside) > NEARLY_DONE * len(inside) else np.inf
             return np.append(inside, self._draw(outside, violation, entering)), True
         else:
             self.spent, size = 0.0, self.largest

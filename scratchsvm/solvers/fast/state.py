@@ -30,6 +30,10 @@ class State:
         """What each group's sum lacks; rounding makes it drift."""
         return self.totals - self.sums @ self.beta
 
+    def entering(self) -> Index:
+        """Return the terms that want to leave their bounds."""
+        return ((self.violation > 0) > self.free).nonzero()[0]
+
     def measure(self) -> None:
         """Bring up to date all that follows from `beta` and `gradient`."""
         can_rise, can_fall = self.beta < self.high, self.beta > self.low

@@ -13,20 +13,18 @@ from scratchsvm.solvers.fast import low_rank
 from scratchsvm.solvers.fast.cache import RowCache, product
 from scratchsvm.solvers.fast.descent import COPIES, Descent
 from scratchsvm.solvers.fast.progress import Progress
+from scratchsvm.solvers.fast.selection import ENTERING
 from scratchsvm.solvers.fast.state import State
+from scratchsvm.solvers.fast.stopping import CLOSE, Stopping, margin
 
-#: At this violation, relative to a typical residual, few terms still change sides; at the second, next to none.
-CLOSE, VERY_CLOSE = 0.1, 1e-3
 #: Up to this many terms, float64 throughout is quicker than changing over.
 SMALL = 300
 #: Kernel values and multipliers within this factor of 1 can be multiplied in float32 without overflow.
 RANGE = 1e10
-#: A violation of this many rounding units of the sums that make up a gradient cannot be told from zero.
-NOISE = 8
-#: From this many free terms on, another round is dear and tightens no certificate, and that relative gap is enough.
-MANY_FREE, GAP = 1200, 1e-10
 #: With more free terms than this, a round on all of them is dear enough to look for a better way.
 CROWD = 800
+#: An estimate of float32's error is multiplied by this before a term is taken to be clear of its margin.
+SAFETY = 4
 #: The terms near their margins are chosen anew at most this many times.
 PASSES = 30
 #: The share of the memory for kernel rows; the rest is for a round's matrices.
@@ -42,17 +40,19 @@ class WorkingSet:
 
     beta: Vector
     whole: Descent  # Over all terms.
+    stopping: Stopping
 
     def __init__(self, program: Program, points: Any, room: float, progress: Progress) -> None:
         self.program, self.points, self.room, self.progress = program, points, room, progress
         self.lengths = np.sqrt(np.abs(program.kernel.diagonal(points)))[program.row]
         self.rank = program.data.shape[1] if isinstance(program.kernel, Linear) else np.inf  # At most.
         self.seek_coordinates = program.kernel.psd and self.rank == np.inf and not progress.tolerance
-        self.asked = float(np.ptp(program.t) / 2 if program.groups else np.abs(program.t).max())
 
     def new_cache(self, *, rough: bool) -> RowCache:
         """Return an empty cache over all rows: in float32 if that is allowed, and safe, and worth it."""
-        sizes = np.array([self.lengths.max() ** 2, self.asked or 1.0, min(self.program.cap.min(), 1.0)])
+        sizes = np.array(
+            [self.lengths.max() ** 2, margin(self.program) or 1.0, min(self.program.cap.min(), 1.0)]
+        )
         rough = rough and len(self.program) > SMALL and bool(((sizes > 1 / RANGE) & (sizes < RANGE)).all())
         dtype = np.float32 if rough else np.float64
         return RowCache(self.program.kernel, self.points, dtype, self.room * ROW_SHARE)
@@ -62,40 +62,29 @@ class WorkingSet:
         gradient = self._scores(cache, self.beta) - program.t + program.ridge * self.beta
         state = State(program, np.arange(len(program)), self.beta, gradient, np.zeros(program.groups))
         self.whole = Descent(state, cache, program.row, self.room * (1 - ROW_SHARE), self.rank)
+        self.stopping = Stopping(program, beta, state, self.lengths, self.progress.tolerance)
         if cache.dtype == float:
             return self._finish(self.whole)
-        self._run(self.whole, self._rough_enough)
-        enough = self.progress.tolerance * self._unit()
-        return "converged" if max(state.worst, self._noise(self.whole)) < enough else self._polish()
-
-    def _rough_enough(self, descent: Descent) -> bool:
-        state = descent.state
-        due = descent.selector.due(state.free_count)
-        wanted = (CLOSE if due else VERY_CLOSE) * self._unit()
-        if self.progress.tolerance * self._unit() > self._noise(descent):
-            wanted = self.progress.tolerance * self._unit()
-        return descent.floored or state.worst <= max(wanted, self._noise(descent))
+        self._run(self.whole, self.stopping.rough_enough)
+        return "converged" if self.stopping.within_tolerance(self.whole) else self._polish()
 
     def _polish(self) -> Stop:
         """Solve for the terms near their margins in float64, until all the others are clearly on their sides."""
         whole = self.whole.state
         near, doubt = np.zeros(len(self.beta), dtype=bool), np.zeros(len(self.beta))
-        band = 4 * self._noise(self.whole)
+        noise = SAFETY * self.stopping.noise(self.whole)
         roughness = np.add(*self.program.kernel.error(self.points))[self.program.row] + 1e-300
         for _ in range(PASSES):
             if self.progress.exhausted:
                 return "budget"
-            near |= (
-                whole.free
-                | (whole.violation > 0)
-                | (np.abs(whole.residual) <= whole.worst + band + 2 * doubt)
-            )
+            band = whole.worst + noise + 2 * doubt
+            near |= whole.free | (whole.violation > 0) | (np.abs(whole.residual) <= band)
             near[whole.pairs] = True
             terms = near.nonzero()[0]
             part = self._restricted(terms)
             # How far float32 has strayed at these terms is the guide to how far it has at the others.
             strayed = np.abs(part.state.gradient - whole.gradient[terms]) / roughness[terms]
-            doubt = np.maximum(doubt, 4 * strayed.max() * roughness)
+            doubt = np.maximum(doubt, SAFETY * strayed.max() * roughness)
             stop = self._finish(part)
             if near.all():
                 return stop
@@ -113,7 +102,7 @@ class WorkingSet:
         rows, row = np.unique(program.row[terms], return_inverse=True)
         free, points = whole.state.free[terms], self.points[rows]
         # The rounds' matrices have first call on the memory, then the new rows, then the old.
-        wanted = 8 * COPIES * min(len(terms), 1.2 * free.sum() + SMALL) ** 2
+        wanted = 8 * COPIES * min(len(terms), 1.2 * free.sum() + ENTERING) ** 2
         if wanted + 8 * len(rows) ** 2 + whole.cache.nbytes > self.room:
             whole.cache.clear(self.room / 20)
         left = self.room - max(whole.cache.nbytes, self.room / 20)
@@ -128,38 +117,14 @@ class WorkingSet:
         scores += product(program.kernel, points, self.points[support], coef[support])
         cache.evaluations += 0 if cache.explicit else len(rows) * len(support)
         gradient = scores[row] - program.t[terms] + program.ridge[terms] * self.beta[terms]
-        return Descent(
-            State(program, terms, self.beta, gradient, whole.state.intercepts), cache, row, rounds, self.rank
-        )
+        state = State(program, terms, self.beta, gradient, whole.state.intercepts)
+        return Descent(state, cache, row, rounds, self.rank)
 
     def _finish(self, descent: Descent) -> Stop:
-        unit = self._unit()
-        descent.leap_below = CLOSE * unit
-        state = descent.state
-        if (
-            state.worst <= CLOSE * unit
-            and np.count_nonzero((state.violation > 0) > state.free) <= state.free_count / 8
-        ):
-            descent.selector.spent = np.inf
-        stop = self._run(descent, self._settled)
-        return (
-            "stalled" if stop == "converged" and self._noise(descent) > VERY_CLOSE * self.asked > 0 else stop
-        )
-
-    def _settled(self, descent: Descent) -> bool:
-        state, noise = descent.state, self._noise(descent)
-        if noise > self.asked > 0:  # The multipliers have grown until rounding hides the margins.
-            return True
-        if np.abs(state.missing).max(initial=0) > NOISE * np.finfo(float).eps * np.abs(self.beta).sum():
-            return False
-        if state.free_count >= min(MANY_FREE, descent.selector.largest):
-            whole, capped = self.whole.state, np.isfinite(state.high - state.low).all()
-            objective = abs(whole.beta @ (whole.gradient - self.program.t)) / 2
-            gap = (state.violation * (state.high - state.low if capped else np.abs(state.beta).max())).sum()
-            # A nu form's objective is |w|^2 / 2 alone, and it can be lost in rounding.
-            if gap <= GAP * objective or (not self.asked and objective <= noise * np.abs(whole.beta).sum()):
-                return True
-        return state.worst <= max(noise, self.progress.tolerance * self._unit())
+        descent.leap_below = CLOSE * self.stopping.unit()
+        if descent.state.worst <= descent.leap_below:
+            descent.selector.hasten(descent.state)
+        return self.stopping.verdict(descent, self._run(descent, self.stopping.settled))
 
     def _run(self, descent: Descent, content: Callable[[Descent], bool]) -> Stop:
         progress, program = self.progress, self.program
@@ -192,17 +157,3 @@ class WorkingSet:
         gradient = whole.state.gradient + self._scores(whole.cache, self.beta - whole.state.beta)
         gradient[latest.state.terms] = latest.state.gradient
         return gradient
-
-    def _unit(self) -> float:
-        """The size of a typical residual. The nu forms ask for no margin, so there it must be observed."""
-        state = self.whole.state
-        return float(
-            max(self.asked / 2, np.abs(state.residual).mean(), VERY_CLOSE * np.abs(state.intercepts).sum())
-        )
-
-    def _noise(self, descent: Descent) -> float:
-        """Estimate the rounding in the gradients of the worst pair."""
-        state = descent.state
-        sums = self.lengths[state.terms[state.pairs]].max() * np.linalg.norm(self.lengths * self.beta)
-        size = sums + np.abs(state.gradient[state.pairs]).max() + self.asked
-        return float(NOISE * np.finfo(descent.cache.dtype).eps * size)
