@@ -44,13 +44,8 @@ def escalate(
     convexity = _convexity(program, found, reading)
     if convexity.verdict == "indefinite":
         unbounded = replace(found.objective, lower=-math.inf, upper=math.inf)
-        return (
-            replace(
-                found, objective=unbounded, radius=math.inf, convexity="indefinite", witness=convexity.witness
-            ),
-            0,
-            "converged",
-        )
+        found = replace(found, objective=unbounded, radius=math.inf, witness=convexity.witness)
+        return replace(found, convexity="indefinite"), 0, "converged"
     if convexity.verdict != "proved":
         return _in_reading(found, reading), 0, "stalled"
 
@@ -61,20 +56,16 @@ def escalate(
     for bits in _precisions(program, start, digits):
         with precision(bits):
             posed = ExactProgram(program, reading, bits)
-            if (
-                bits and program.hard
-            ):  # No stretch puts w inside a hard tube, so aim for a slightly narrower one.
+            # No stretch puts w inside a hard tube, so aim for a slightly narrower one.
+            if bits and program.hard:
                 posed.t = posed.t + posed.y * rational(program.epsilon) / 2 ** (bits * 3 // 4)
             pivoted = active_set.solve(posed, start, deadline)
             steps += pivoted.steps
             fresh = ExactProgram(program, reading, bits)  # The verifier reads no solver's cache.
             if pivoted.stop == "unbounded":
                 if proves_infeasible(fresh, pivoted.alpha):
-                    return (
-                        without_optimum(program, np.array([fraction(a) for a in pivoted.alpha])),
-                        steps,
-                        "converged",
-                    )
+                    ray = np.array([fraction(a) for a in pivoted.alpha])
+                    return without_optimum(program, ray), steps, "converged"
                 continue
             answer = verify(fresh, pivoted.alpha, convexity.lift)
         start, certificate = pivoted.alpha, certificate_of(program, answer, convexity)
@@ -85,7 +76,8 @@ def escalate(
         )
         if enough and certificate.status == "optimal":
             return certificate, steps, "converged"
-        if reading == "decimal" or certificate.objective.width <= found.objective.width:
+        # A walk that was cut short can have narrower bounds and yet a worse model.
+        if reading == "decimal" or not certificate.primal > found.primal:
             found = certificate
         if pivoted.stop == "budget":
             return found, steps, "budget"

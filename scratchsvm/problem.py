@@ -60,6 +60,7 @@ class Problem:
         self.classes: NDArray[Any] = np.array([])
         self.label: Index = np.zeros(count, dtype=np.intp)
         self.class_weight: Vector = np.array([])
+        self.balanced = isinstance(class_weight, str)
         #: Labels, targets, or ones for one-class.
         self.y: NDArray[Any] = np.ones(count)
         if not self.weight.any():

@@ -12,6 +12,7 @@ from scratchsvm.errors import DeclinedError, InputError
 from scratchsvm.fit import Effort, Fit, make_fit
 from scratchsvm.kernels import Linear
 from scratchsvm.limits import MAX_DIGITS
+from scratchsvm.plateau import levelled
 from scratchsvm.problem import Problem
 from scratchsvm.result import Result
 from scratchsvm.solution import Solution
@@ -55,7 +56,9 @@ def solve(
         done.append(fit)
         if on_fit:
             on_fit(fit)
-    return Result(problem, tuple(done), reading)
+    result = Result(problem, tuple(done), reading)
+    # These weights are our own rounding of what was asked for, so they must not choose the intercept.
+    return levelled(result) if problem.balanced and solver == "auto" else result
 
 
 def _fit_pair(

@@ -9,6 +9,7 @@ from flint import arb
 from sklearn.datasets import load_iris, make_moons
 
 from scratchsvm import InputError, OneClassSVM, Problem, certify, solve
+from scratchsvm.escalation import escalate
 from scratchsvm.rational import precision, rational
 
 PETALS = [[1.4, 0.2], [1.4, 0.2], [1.3, 0.2], [4.7, 1.4], [4.5, 1.5], [4.9, 1.5]]
@@ -173,3 +174,18 @@ def test_breaking_a_hard_margin_does_not_close_the_gap():
     """w = 0.9 must be stretched to 1, which costs 1/2; its alpha is worth 0.9 - 0.405."""
     found = certify(Problem([[0], [2]], [0, 1], kernel="linear", C=np.inf), [0.45, 0.45])
     assert found.certificate.gap == pytest.approx(0.01)
+
+
+def test_the_rounding_of_balanced_weights_does_not_choose_the_intercept():
+    """With a small C every row is bound, and b may be nearly anything from -1 to 1."""
+    X, y = np.arange(10)[:, None], np.arange(10) > 2
+    result = solve(Problem(X, y, kernel="linear", C=1e-6, class_weight="balanced"))
+    assert result.intercept == pytest.approx(0, abs=1e-3)
+
+
+def test_exact_arithmetic_that_is_cut_short_never_makes_the_model_worse():
+    X, y = make_moons(60, noise=0.3, random_state=0)
+    problem = Problem(X, y, kernel="linear")
+    found = certify(problem, np.zeros(60), w=solve(problem).w).certificate
+    kept, _, stop = escalate(problem.program(), found, seconds=0)
+    assert stop == "budget" and kept.primal == found.primal

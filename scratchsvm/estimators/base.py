@@ -19,10 +19,10 @@ from scratchsvm.arrays import Data, Matrix, is_sparse
 from scratchsvm.errors import InputError
 from scratchsvm.estimators import outcome
 from scratchsvm.estimators.kernel_function import KernelFunction
-from scratchsvm.estimators.plateau import levelled
 from scratchsvm.estimators.progress import Progress
 from scratchsvm.kernels import Kernel, Precomputed
 from scratchsvm.limits import MAX_MAGNITUDE
+from scratchsvm.plateau import levelled
 from scratchsvm.problem import Problem
 from scratchsvm.result import Result
 from scratchsvm.solvers import find_solver
