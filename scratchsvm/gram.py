@@ -26,7 +26,7 @@ Reduce = Callable[[Matrix, slice], Matrix]
 
 
 def _side(A: Any) -> int:
-    """Return the side of a square tile."""
+    """Return the side of a square tile. Past 768 it would void proofs/fast-solvers.md, eq:rough-error."""
     if not isinstance(A, Points) or A.cheaper_than(LONG_ROW):
         return TILE_WIDTH
     return TILE_WIDTH * (2 if A.rest is None else 3)

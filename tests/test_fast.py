@@ -101,6 +101,34 @@ def test_parked_terms_are_recalled(monkeypatch):
     assert recalled
 
 
+@pytest.mark.parametrize("rows", [30, 1200])
+@pytest.mark.parametrize("formulation", ["c-svc", "epsilon-svr"])
+def test_a_timestamp_column_does_not_spoil_w(formulation, rows):
+    X, y = data(rows, 70, formulation)
+    X[:, -1] = 1.7e9 + np.random.default_rng(3).uniform(0, 3e7, rows)
+    program = Problem(X, y, formulation=formulation, kernel="linear").program()
+    X = X.copy()
+    X[:, -1] = (X[:, -1] - X[:, -1].mean()) / 1e5  # Still so large that its weight is all but free.
+    tame = Problem(X, y, formulation=formulation, kernel="linear").program()
+    found, wanted = (certify(one, fast.solve(one)).objective for one in (program, tame))
+    assert found.upper == pytest.approx(wanted.upper, rel=1e-4)
+    assert found.relative_width < 1e-6
+
+
+@pytest.mark.parametrize("row", range(4))
+def test_one_vast_cell_does_not_spoil_the_bounds(row):
+    X, y = data(1200)
+    X[row, 0] = 1e9
+    program = Problem(X, y, kernel="linear").program()
+    assert certify(program, fast.solve(program)).objective.relative_width < 1e-6
+
+
+def test_equal_multipliers_do_not_keep_the_sum_from_settling():
+    solution = fast.solve(posed(1600, formulation="one-class", nu=0.1, gamma=1e3))
+    assert solution.steps < 25
+    assert solution.alpha == pytest.approx(np.full(1600, 0.1))  # K is the identity.
+
+
 def test_the_interior_point_method_declines_other_kernels():
     with pytest.raises(DeclinedError, match="linear kernel"):
         fast.solve_interior(posed(20))

@@ -49,6 +49,10 @@ class Design:
         )
         return part
 
+    def lengths(self) -> Vector:
+        T = self.transposed
+        return np.asarray(np.sqrt(T.power(2).sum(axis=0) if is_sparse(T) else np.einsum("ij,ij->j", T, T)))
+
     def _chunks(self) -> list[slice]:
         size, count = self.transposed.shape
         step = max(CHUNK // size, 1024)

@@ -7,7 +7,7 @@ first few, most terms are evidently headed for a bound: they are parked there, a
 import numpy as np
 from scipy.linalg import lapack
 
-from scratchsvm.arrays import Index, Mask, Matrix, Vector
+from scratchsvm.arrays import Index, Mask, Matrix, Vector, dense
 from scratchsvm.program import Program
 from scratchsvm.solvers.fast.design import Design
 from scratchsvm.solvers.fast.progress import Progress
@@ -131,7 +131,9 @@ class Path:
     def rounded(self) -> Vector:
         """Return alpha, put at its bounds wherever it is evidently headed for them."""
         alpha, cap = self.alpha, self.program.cap[self.terms]
-        bound = self.room * self.unit < self.price * np.minimum(cap, alpha.max())
+        lengths = self.Z.lengths()
+        leverage = np.fmax(lengths / (np.median(lengths) or np.inf), 1)  # An outlier's tiny alpha can count.
+        bound = self.room * leverage * self.unit < self.price * np.minimum(cap, alpha.max())
         alpha[self.terms] = np.where(bound[0], 0.0, np.where(bound[-1], cap, alpha[self.terms]))
         return alpha
 
@@ -147,3 +149,18 @@ def approach(program: Program, Z: Design, progress: Progress) -> Path:
             w = path.penalised * (Z.transposed @ path.alpha)
             progress.show(path.alpha, program.y * (Z.transposed.T @ w))
     return path
+
+
+def matched(program: Program, Z: Design, alpha: Vector, w: Vector) -> Vector:
+    """Move the free multipliers so that w(alpha) comes nearest to w, without squaring the columns' sizes."""
+    free = ((alpha > 0) & (alpha < program.cap)).nonzero()[0][: 2 * len(w) + 2]
+    if len(free) == 0:
+        return alpha
+    normals = dense(Z.only(free).transposed)
+    weights = np.append(
+        np.ones(len(w)), np.full(program.groups, np.abs(normals).max())
+    )  # The sums matter most.
+    missing = np.append(w, program.d) - Z.transposed @ alpha
+    alpha = alpha.copy()
+    alpha[free] += np.linalg.lstsq(weights[:, None] * normals, weights * missing)[0]
+    return alpha.clip(0, program.cap)

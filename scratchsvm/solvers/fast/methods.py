@@ -1,13 +1,18 @@
-"""The entry points. SciPy's LAPACK is imported on the first solve, with `run`, which puts the parts together:
+"""The entry points. SciPy's LAPACK is imported on the first solve, with `run`, which puts the parts together.
 
-merging       repeated rows                          start      feasible points
-working_set   float32, then float64 near the margins interior   the path of the linear kernel
-  descent       damped Newton rounds                   design     its matrix, dense or sparse
-    state         a point and its violations           low_rank   coordinates for other kernels
-    selection     which terms take part              progress   steps, for `on_step`
-    pivoting      one round's problem, by `faces`    memory     kernel values between solves
-    cache         rows of the kernel matrix
+merging        repeated rows
+start          feasible points
+working_set    float32, then float64 near the margins; `stopping` says when
+  descent        damped Newton rounds on a `state`
+    selection      which terms take part
+    pivoting       one round's problem, by steps on `faces`
+    cache          rows of the kernel matrix; `memory` keeps them between solves
+interior       the central path of the linear kernel, with the matrix of `design`
+  low_rank       coordinates that make other kernels linear
+progress       steps, for `on_step`
 """
+
+import math
 
 from scratchsvm.arrays import Vector
 from scratchsvm.errors import DeclinedError
@@ -41,10 +46,13 @@ def solve(
     from scratchsvm.solvers.fast.run import Run
 
     run = Run(program, max_steps, tolerance, cache_size, on_step)
-    narrow = isinstance(program.kernel, Linear) and program.data.shape[1] <= NARROW
-    return (
-        run.interior() if narrow and program.data.shape[1] <= len(program) else run.working_set(start, memory)
-    )
+    features = program.data.shape[1] if isinstance(program.kernel, Linear) else math.inf
+    if features <= min(NARROW, len(program)):
+        return run.interior()
+    solution = run.working_set(start, memory)
+    if features <= MAX_INTERIOR_FEATURES and solution.stop != "budget" and run.blurred:
+        return run.interior()  # Columns of very different sizes ruin the kernel matrix, but not the path.
+    return solution
 
 
 def solve_working_set(

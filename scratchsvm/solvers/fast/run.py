@@ -9,15 +9,15 @@ from scratchsvm.kernels import Linear
 from scratchsvm.points import Frame
 from scratchsvm.program import Program
 from scratchsvm.solution import Solution, Stop
-from scratchsvm.solvers.fast.cache import RowCache
+from scratchsvm.solvers.fast.cache import RowCache, product
 from scratchsvm.solvers.fast.design import Design
-from scratchsvm.solvers.fast.interior import approach
+from scratchsvm.solvers.fast.interior import approach, matched
 from scratchsvm.solvers.fast.memory import Memory
 from scratchsvm.solvers.fast.merging import Merged
 from scratchsvm.solvers.fast.progress import Progress
 from scratchsvm.solvers.fast.start import balanced, sample
 from scratchsvm.solvers.fast.working_set import LowRankError, WorkingSet
-from scratchsvm.solvers.steps import OnStep
+from scratchsvm.solvers.steps import OnStep, Step
 from scratchsvm.threads import single_threaded_blas
 
 #: With no `max_steps`, a run that neither converges nor stalls ends after this many steps, plus one for ten terms.
@@ -25,6 +25,10 @@ PATIENCE = 1000
 #: A nu form starts with nu n terms at their caps. From this many on, it pays to choose them by a sample's
 #: solution, found to that tolerance and in at most so many steps.
 RANK_FROM, RANK_TOLERANCE, RANK_STEPS = 500, 0.1, 20
+
+#: w(alpha) is spoilt if it leaves a larger relative gap than the path would. Rounding below that share of the
+#: margin cannot do so.
+BLURRED, NEGLIGIBLE = 3e-10, 1e-11
 
 
 class Run:
@@ -35,6 +39,7 @@ class Run:
         self.program = self.merged.program
         budget = PATIENCE + len(self.program) // 10 if max_steps is None else max_steps
         self.progress = Progress(self.merged, budget, tolerance, on_step)
+        self.blurred = False  # Whether the linear kernel's w(alpha) is spoilt by cancellation in its sum.
 
     @np.errstate(all="ignore")  # Hard input may overflow on the way; the certificate judges what comes of it.
     @single_threaded_blas()
@@ -45,9 +50,14 @@ class Run:
             self.progress.exhausted
         ):  # Far from the end, the path's own w is much better than that of its alpha.
             return self._solution(path.alpha, "budget", path.v[path.penalised])
-        alpha = path.rounded()
+        alpha, w = path.rounded(), path.v[path.penalised]
         del path
-        return self._cross_over(self._method(), alpha)
+        solution = self._cross_over(self._method(), alpha)
+        if not self.blurred or solution.stop == "budget":
+            return solution
+        return self._solution(
+            matched(program, Design(program, program.X, self.room), alpha, w), solution.stop, w
+        )
 
     @np.errstate(all="ignore")
     @single_threaded_blas()
@@ -64,12 +74,13 @@ class Run:
             stop = method.solve(cache, beta)
         except LowRankError as found:
             cache.clear(self.room / 20)
+            self.progress.evaluations += found.args[0].size
             path = approach(program, Design(program, found.args[0], self.room), self.progress)
             if not self.progress.exhausted:
                 method.rank = found.args[0].shape[1]
                 return self._cross_over(method, path.rounded())
             stop = "budget"
-        return self._solution(np.abs(method.beta), stop)
+        return self._finished(method, stop)
 
     def _method(self) -> WorkingSet:
         program, X = self.program, self.program.X
@@ -81,7 +92,20 @@ class Run:
 
     def _cross_over(self, method: WorkingSet, alpha: Vector) -> Solution:
         stop = method.solve(method.new_cache(rough=False), balanced(self.program, alpha))
-        return self._solution(np.abs(method.beta), stop)
+        return self._finished(method, stop)
+
+    def _finished(self, method: WorkingSet, stop: Stop) -> Solution:
+        program, alpha = self.program, np.abs(method.beta)
+        if (
+            isinstance(program.kernel, Linear)
+            and method.stopping.worst_noise() > NEGLIGIBLE * method.stopping.unit()
+        ):
+            coef = program.coef(alpha)
+            afresh = Step(
+                program, 0, 0, alpha, product(program.kernel, method.points, method.points, coef)[program.row]
+            )
+            self.blurred = not abs(afresh.gap) <= max(BLURRED, self.progress.tolerance) * abs(afresh.dual)
+        return self._solution(alpha, stop)
 
     def _foretell(self, cache: RowCache) -> Vector:
         """Estimate the gradient at the optimum from a sample of the rows."""

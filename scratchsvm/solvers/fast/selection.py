@@ -45,9 +45,8 @@ class Selector:
         inside, outside, violation = state.free.nonzero()[0], state.entering(), state.violation
         size = FEW_FREE + ENTERING
         if not self.due(len(inside)):
-            self.spent += len(outside) < len(
-                inside
-            )  # Before that, the free terms are not yet the right ones.
+            if len(outside) < len(inside):  # Before that, the free terms are not yet the right ones.
+                self.spent += 1
         elif len(inside) < self.largest:
             entering = min(max(ENTERING, len(inside) // 2), self.largest - len(inside))
             self.spent = 0.0 if len(outside) > NEARLY_DONE * len(inside) else np.inf

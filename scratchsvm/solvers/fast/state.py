@@ -1,4 +1,4 @@
-"""A dual point, its gradient, and how far each term is from optimal (proofs/fast-solvers.md, eq:violation)."""
+"""A dual point, its gradient, and how far each term is from optimal (proofs/fast-solvers.md, eq:term-violation)."""
 
 import numpy as np
 
@@ -22,13 +22,15 @@ class State:
         self.ridge = program.ridge[terms]
         sums = indicators(program)
         self.sums = sums.take(terms, 1)
-        self.totals = program.d - sums @ beta + self.sums @ self.beta
+        others = beta.copy()
+        others[terms] = 0
+        self.totals = program.d - (sums * others).sum(axis=1)
         self.measure()
 
     @property
     def missing(self) -> Vector:
         """What each group's sum lacks; rounding makes it drift."""
-        return self.totals - self.sums @ self.beta
+        return self.totals - (self.sums * self.beta).sum(axis=1)  # NumPy adds in pairs, which rounds less.
 
     def entering(self) -> Index:
         """Return the terms that want to leave their bounds."""

@@ -42,6 +42,10 @@ class Stopping:
         size = sums + np.abs(state.gradient[state.pairs]).max() + self.margin
         return float(NOISE * np.finfo(descent.cache.dtype).eps * size)
 
+    def worst_noise(self) -> float:
+        """Estimate the float64 rounding in the gradient of the longest term."""
+        return float(np.finfo(float).eps * self.lengths.max() * np.linalg.norm(self.lengths * self.beta))
+
     def within_tolerance(self, descent: Descent) -> bool:
         return max(descent.state.worst, self.noise(descent)) < self.tolerance * self.unit()
 
