@@ -46,7 +46,7 @@ def _centred(fit: Fit, program: Program) -> Fit:
     intercepts = certificate.intercepts + move
     shortfall = kkt.shortfall - program.y * program.per_term(move)
     kkt = measure(program, kkt.alpha, shortfall, intercepts, kkt.stationarity)
-    note = "The loss is flat, but for the rounding of the weights, over many intercepts; the model takes the middle."
+    note = "But for the rounding of the weights, many intercepts are optimal; the model takes the middle."
     moved = replace(certificate, intercepts=intercepts, kkt=kkt, exact=None)
     return replace(fit, certificate=moved, notes=(*fit.notes, note))
 
