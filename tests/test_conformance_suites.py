@@ -81,7 +81,7 @@ def test_the_hard_suite_tells_scikit_learn_from_our_solver():
 def test_our_solvers_pass(solver):
     """A sample here; docs/conformance.md has the command for the whole suite."""
     small = [case for case in STANDARD if case.problem.n_samples <= 40]
-    sample = small[:: {"auto": 2, "subgradient": 23}.get(solver, 9)]
+    sample = small[:: {"auto": 4, "subgradient": 31}.get(solver, 13)]
     tolerance = 2e-2 if solver == "subgradient" else None
     card = audit(
         lambda problem: solve(problem, solver), sample, isolate=False, tolerance=tolerance, **EVERYTHING

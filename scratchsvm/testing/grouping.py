@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 
 from scratchsvm.testing.case import Case, weighted
 from scratchsvm.testing.outcome import Examiner, Outcome
@@ -69,29 +70,34 @@ def group(examiner: Examiner, failures: Sequence[Outcome], deadline: float) -> l
         if len(members) > 1 or _likeness(members[0])[:depth] not in seen:
             explained[cause] = members
     alike: dict[str, list[Outcome]] = {cause: [] for cause in explained}
-    apart = []
-    # A cause seen once speaks for no other failure, unless there is no commoner one.
-    firm = {cause: members for cause, members in explained.items() if len(members) > 1} or explained
+    apart: list[Outcome] = []
     for failure in (failure for failure in left if not explained.keys() & set(_deep(failure))):
-        # One that was searched in vain joins only its very like; for the others, the same verdict will do.
-        for depth in (None,) if failure.searched and not _deep(failure) else (None, 1):
-            votes = Counter(
-                cause
-                for cause, members in firm.items()
-                for member in members
-                if _likeness(member)[:depth] == _likeness(failure)[:depth]
-            )
-            if votes:
-                alike[votes.most_common(1)[0][0]].append(failure)
-                break
-        else:
-            apart.append(failure)
+        nearest = _nearest(failure, explained)
+        (alike[nearest] if nearest else apart).append(failure)
     findings = [
         Finding(cause, (*members, *alike.get(cause, ())), len(members), min(members, key=_difficulty))
         for groups in (explained, _cover(apart))
         for cause, members in groups.items()
     ]
     return sorted(findings, key=lambda finding: -len(finding.failures))
+
+
+def _nearest(failure: Outcome, explained: dict[str, list[Outcome]]) -> str | None:
+    """Return the cause of the failures most like this one, preferring a cause that was seen more than once."""
+    if failure.case.extreme:  # Each extreme fails in a way of its own.
+        return None
+    # One that was searched in vain joins only its very like; for the others, the same verdict will do.
+    depths = (None,) if failure.searched and not _deep(failure) else (None, 1)
+    for least, depth in product((2, 1), depths):
+        votes = Counter(
+            cause
+            for cause, members in explained.items()
+            for member in members
+            if len(members) >= least and _likeness(member)[:depth] == _likeness(failure)[:depth]
+        )
+        if votes:
+            return votes.most_common(1)[0][0]
+    return None
 
 
 def _sample(failures: list[Outcome]) -> list[Outcome]:

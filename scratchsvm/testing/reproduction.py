@@ -33,11 +33,14 @@ def describe(finding: Finding, test: str) -> str:
     example, case = finding.example, finding.example.case
     sentences = [f"{example.verdict.upper()}. {example.reason}"]
     # On a few rows, other causes are often confirmed by coincidence, and so are other readings of this one.
-    sentences += [found.message for found in example.diagnoses if finding.cause in (found.code, UNEXPLAINED)]
-    larger = finding.failures[0]
-    for found in larger.diagnoses:
-        if found.code == finding.cause and found.message not in sentences:
-            sentences.append(f"In {larger.case.name}: {found.message}")
+    here, larger = (
+        [found.message for found in outcome.diagnoses if finding.cause in (found.code, UNEXPLAINED)]
+        for outcome in (example, finding.failures[0])
+    )
+    if larger and larger != here:
+        sentences.insert(0, f"In {finding.failures[0].case.name}: {' '.join(larger)}")
+        sentences[1] = f"In the example below: {sentences[1]}"
+    sentences[-1] = " ".join([sentences[-1], *here])
     parts = ["\n".join(textwrap.fill(text, WIDTH) for text in (*sentences, *finding.remarks))]
     shrunk = all(case is not failure.case for failure in finding.failures)
     parts.append(f"{'Shrunk from' if shrunk else 'The case'} {case.name}: {case.problem}, seed {case.seed}")

@@ -50,12 +50,13 @@ def shrink(failure: Outcome, fails: Callable[[Case], Outcome | None], late: Call
                     return found
         return None
 
-    before = None
+    before, passes = None, list(_PASSES)
     while failure is not before:
         before = failure
-        for simplify in _PASSES:
+        for simplify in passes:
             while found := first_to_fail(simplify(failure.case)):
                 failure = found
+        passes = [simplify for simplify in passes if simplify is not _tiny]  # It would try the same again.
     return failure
 
 
