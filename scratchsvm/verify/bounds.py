@@ -9,6 +9,7 @@ from scratchsvm.kernels import Linear
 from scratchsvm.program import Program
 from scratchsvm.rounding import Ball, Interval, U, up
 from scratchsvm.solution import Solution
+from scratchsvm.threads import single_threaded_blas
 from scratchsvm.verify.certificate import MODEL_TOLERANCE, OBJECTIVE_TOLERANCE, Certificate, assumptions_of
 from scratchsvm.verify.conditions import losses, margin_unit, measure
 from scratchsvm.verify.convexity import Convexity, judge_convexity
@@ -26,6 +27,7 @@ def feature_space(program: Program, lift: float = 0.0) -> KernelSpace:
 
 
 @np.errstate(all="ignore")  # Overflow and junk leave infinite bounds, which are true.
+@single_threaded_blas()  # The tiles have threads of their own, which idle BLAS threads would crowd out.
 def certify(program: Program, solution: Solution, convexity: Convexity | None = None) -> Certificate:
     """Prove what can be proved from this solution, in about one pass over its support vectors' kernel rows."""
     if not program.dual_feasible:

@@ -12,6 +12,8 @@ from scratchsvm.threads import thread_map
 
 #: Dense rows are scaled this many entries at a time, so that the copy stays in the processor's cache.
 CHUNK = 65536
+#: The centre is the median of this many rows: one outlier would drag a mean far from all the others.
+SAMPLE = 31
 #: Threads share a normal matrix in this many parts, if it takes more than that many multiplications.
 PARTS, THREAD_WORK = 4, 2e7
 #: One product of two stored entries costs as much as this many dense ones.
@@ -35,7 +37,7 @@ class Design:
                 self.transposed = sparse.csr_array(Z).T
                 return
         # Long rows of the transpose suit NumPy better than short ones of Z. Centring keeps offsets from cancelling.
-        centre = np.asarray(X.mean(axis=0)).ravel() * program.shift_invariant
+        centre = np.median(dense(X[:: X.shape[0] // SAMPLE + 1]), axis=0) * program.shift_invariant
         self.transposed = np.empty((size, len(program)))
         self.transposed[X.shape[1] :] = signed
         for part in self._chunks():

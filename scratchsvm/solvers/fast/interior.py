@@ -22,6 +22,8 @@ BOLDNESS = 0.995
 JITTER = 1e-14
 #: A term is parked when it clears its margin by this many widths of the central path, and recalled at that many.
 PARK, RECALL = 4.0, 1.0
+#: A row this many times longer than most can turn w by itself, so it starts small and is never parked.
+OUTLYING = 30
 #: Terms are parked only where this many move, and only if that leaves at most this share of them.
 CROWD, WORTH_PARKING = 1000, 0.7
 
@@ -34,12 +36,16 @@ class Path:
         self.unit = float(np.abs(program.t - program.t.mean() * (program.groups > 0)).max()) or 1.0
         size = Z.transposed.shape[0]
         self.penalised = np.arange(size) < size - program.groups
+        lengths = Z.lengths()
+        #: How many times longer than most a term's row is: so much more does a small move of its alpha count.
+        self.leverage = np.fmax(lengths / (np.median(lengths) or np.inf), 1)
         if program.hard or program.squared:
             spread = Z.normal(np.ones(len(program))).diagonal()[self.penalised].sum() / len(program)
             self.room = np.minimum(program.cost, self.unit / (spread or 1.0))[None, :]
         else:
-            self.room = np.stack([program.cap / 2, program.cap / 2])
-        self.price = np.full(self.room.shape, self.unit)  # The bounds' multipliers.
+            alpha = program.cap / 2 / np.maximum(self.leverage / OUTLYING, 1)
+            self.room = np.stack([alpha, program.cap - alpha])
+        self.price = self.unit * self.room.mean(axis=0) / self.room  # The bounds' multipliers.
         self.v = np.zeros(size)  # (w, intercepts)
         self.infeasibility = 1.0  # The share that is left of the start's.
         # The arrays above and these describe the moving terms alone.
@@ -109,6 +115,7 @@ class Path:
         # Off the central path a term can be far from its margin while its alpha has yet to follow.
         room = np.where(self.shortfall > 0, self.room[1], self.room[0]) / program.cap[self.terms]
         far &= PARK**2 * room * self.unit < np.abs(self.shortfall)
+        far &= self.leverage[self.terms] < OUTLYING
         if len(far) < CROWD or not 2 * len(self.v) <= np.count_nonzero(~far) <= WORTH_PARKING * len(far):
             far[:] = False
         if far.any() or len(recalled):
@@ -131,9 +138,7 @@ class Path:
     def rounded(self) -> Vector:
         """Return alpha, put at its bounds wherever it is evidently headed for them."""
         alpha, cap = self.alpha, self.program.cap[self.terms]
-        lengths = self.Z.lengths()
-        leverage = np.fmax(lengths / (np.median(lengths) or np.inf), 1)  # An outlier's tiny alpha can count.
-        bound = self.room * leverage * self.unit < self.price * np.minimum(cap, alpha.max())
+        bound = self.room * self.leverage[self.terms] * self.unit < self.price * np.minimum(cap, alpha.max())
         alpha[self.terms] = np.where(bound[0], 0.0, np.where(bound[-1], cap, alpha[self.terms]))
         return alpha
 
