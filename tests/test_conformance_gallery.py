@@ -93,6 +93,18 @@ SUBTLE = {
     "1,000 steps at most": lambda X, y, settings: (X, None, settings | {"max_iter": 1000}),
     "C capped at 5,000": _setting("C", lambda C: min(C, 5000)),
     "C floored at 2e-5": _setting("C", lambda C: max(C, 2e-5)),
+    "equal neighbours merged": lambda X, y, settings: (
+        X,
+        np.r_[True, np.diff(X, axis=0).any(axis=1)] | (len(y) < 9),
+        settings,
+    ),
+    "outliers dropped": lambda X, y, settings: (
+        X,
+        (abs(X - X.mean(0)) <= 5 * X.std(0)).all(axis=1),
+        settings,
+    ),
+    "0 read as -1": lambda X, y, settings: (2 * X - 1 if np.isin(X, (0, 1)).all() else X, None, settings),
+    "10 steps a row at most": lambda X, y, settings: (X, None, settings | {"max_iter": 10 * len(y)}),
     "gamma 2% off": _setting("gamma", lambda gamma: 1.02 * gamma),
     "coef0 without its sign": _setting("coef0", abs),
 }
@@ -108,5 +120,17 @@ def test_subtle_faults_in_scikit_learn_are_caught_from_alpha_and_b_alone(name):
         return {"support": rows[model.support_], "alpha": abs(model.dual_coef_[0]), "b": model.intercept_[0]}
 
     only = ["rows-1100-*", "*-digits-*", "small-*", "wide-*", "c-1e*", "gamma-*", "coef0-*"]
+    only += ["repeated-n*", "outlier-*", "zeros-*", "c-200-*"]
     card = audit(fit, only=only, isolate=False, max_failures=1, shrink=0)
     assert [failure.judged for failure in card.failures] == [True]
+
+
+def test_weights_kept_from_the_last_fit_are_caught():
+    class Keeps(SVC):
+        def fit(self, X, y, sample_weight=None):
+            if sample_weight is not None or len(getattr(self, "kept", ())) != len(y):
+                self.kept = np.ones(len(y)) if sample_weight is None else sample_weight
+            return super().fit(X, y, self.kept)
+
+    card = audit(Keeps(), only="weights-*-linear", isolate=False, shrink=0)
+    assert [failure.case.name for failure in card.failures] == ["weights-gone-linear"]

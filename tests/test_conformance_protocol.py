@@ -82,6 +82,8 @@ MISHAPS = [
     ("while True: sys.stderr.write('busy ' * 999); time.sleep(0.001)", "hang", "busy"),
     ("os.kill(os.getpid(), signal.SIGSEGV)", "crash", "signal 11"),
     (f"{SLEEPER.format(False)}; sys.exit(4)", "crash", "status 4"),
+    (f"{SLEEPER.format(sys.platform == 'linux')}; sys.exit(5)", "crash", "status 5"),
+    ("reply['claim']['tolerance'] = float('nan')", "malformed", "tolerance"),
     ("1 / 0", "crash", "ZeroDivisionError"),
     ("reply['claim']['b'] = float('nan')", "invalid", "b is nan"),
     ("reply['claim']['b'] = None", "malformed", "null"),
@@ -137,6 +139,22 @@ def test_declining_is_allowed_but_not_for_most_cases(subject):
     assert ElementTree.fromstring(card.to_junit())[0].get("failures") == "1"
 
 
+def test_a_claim_that_lacks_what_the_others_hold_is_no_pass(subject):
+    command = subject("del reply['claim']['b']")
+    card = audit(command, THREE)
+    assert [outcome.status for outcome in card.outcomes] == ["passed", "undecided", "passed"]
+    assert not card
+    assert "lacks the intercept" in str(card)
+    assert audit(command, THREE, known="during")
+    assert "no claim held them: the intercept" in str(audit(command, THREE[1:2]))
+
+
+@pytest.mark.parametrize(("late", "cause"), [("'done'", "stray_output"), ("json.dumps(reply)", "malformed")])
+def test_output_after_a_reply_is_not_taken_for_kept_state(subject, late, cause):
+    card = audit(subject(f"print(json.dumps(reply), {late}, sep='\\n', flush=True); continue"), THREE)
+    assert [(found.cause, found.after) for found in card.findings] == [(cause, (THREE[1],))]
+
+
 def test_a_subject_cannot_state_its_way_to_a_pass(subject):
     card = audit(
         subject("reply['claim'].update(b=0, tolerance=1)", GREETING | {"tolerance": 1}), THREE, shrink=0
@@ -163,9 +181,9 @@ def test_a_wrong_greeting_is_explained(subject, changes, words):
         audit(subject(**changes), THREE)
 
 
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_nothing_outlives_an_interrupted_run(subject, how):
-    command = subject(f"{SLEEPER.format(False)}; time.sleep(600)")
+    command = subject(f"{SLEEPER.format(how != signal.SIGKILL)}; time.sleep(600)")
     arguments = [
         sys.executable,
         "-m",
@@ -186,7 +204,7 @@ def test_nothing_outlives_an_interrupted_run(subject, how):
         assert eventually(lambda: len(subject.pids()) == 2)
         auditor.send_signal(how)
         assert "Traceback" not in auditor.communicate()[1]
-    assert auditor.returncode == (130 if how == signal.SIGINT else -how)
+    assert auditor.returncode == (-how if how == signal.SIGKILL else 128 + how)
 
 
 def test_command_line_outputs_and_known_failures(subject, tmp_path, capsys):

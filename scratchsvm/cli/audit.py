@@ -1,6 +1,10 @@
 """`scratchsvm audit` and `scratchsvm cases`: the conformance suite."""
 
 import os
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -62,7 +66,7 @@ def audit(
     excused = [*(known or []), *(_listed(known_file) if known_file else [])]
     if save:
         make_folder(save)
-    with progress("Auditing") as tell:
+    with _unwinding_on_sigterm(), progress("Auditing") as tell:
         card = conformance.audit(
             command,
             suite,
@@ -86,6 +90,16 @@ def audit(
     raise typer.Exit(
         {"passed": Status.FINE, "failed": Status.FAILED, "undecided": Status.UNDECIDED}[card.verdict]
     )
+
+
+@contextmanager
+def _unwinding_on_sigterm() -> Iterator[None]:
+    """A CI job that runs out of time gets SIGTERM. Leave as on Ctrl-C, which ends the subject's whole family."""
+    before = signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def _listed(path: str) -> list[str]:

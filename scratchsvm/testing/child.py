@@ -10,7 +10,7 @@ import sys
 import time
 import traceback
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from scratchsvm.errors import InputError
@@ -106,12 +106,23 @@ class Child:
             for member in family:
                 with contextlib.suppress(psutil.Error):
                     member.kill()
+            for pid in self._writers(psutil.pids()):
+                with contextlib.suppress(OSError):
+                    os.kill(pid, signal.SIGKILL)
             self._guard.communicate(b"\n")
             if not self._has_ended():
                 os.kill(self.pid, signal.SIGKILL)
                 os.waitpid(self.pid, 0)
             self._selector.close()
             _close((self._output, self._errors))
+
+    def _writers(self, pids: Sequence[int]) -> Iterator[int]:
+        """Yield those that share the child's standard error. On Linux this finds the orphans of a crash."""
+        pipe = f"pipe:[{os.fstat(self._errors).st_ino}]"
+        for pid in set(pids) - {os.getpid()}:
+            with contextlib.suppress(OSError):
+                if os.readlink(f"/proc/{pid}/fd/2") == pipe:
+                    yield pid
 
     def _exchange(self, seconds: float) -> bool:
         """Move whatever bytes can be moved, and say whether there were any."""

@@ -13,7 +13,7 @@ from scratchsvm.formats.files import quote
 from scratchsvm.testing import suites
 from scratchsvm.testing.case import Case
 from scratchsvm.testing.findings import find
-from scratchsvm.testing.outcome import Examiner, Outcome
+from scratchsvm.testing.outcome import Examiner, Outcome, doubting_omissions
 from scratchsvm.testing.scorecard import Scorecard
 from scratchsvm.testing.subject import Subject
 
@@ -119,9 +119,7 @@ def _run(
         tell(f"{len(outcomes)} of {len(cases)} cases, {failures} failed; now {case.name}")
         # A score must not depend on how many cases hung before.
         examiner.patient = hangs < PATIENT_HANGS or case.extreme
-        outcome = examiner.examine(case)
-        if outcome.status in ("failed", "undecided") and case.name in excused:
-            outcome = replace(outcome, status="known")
+        outcome = _excusing(examiner.examine(case), excused)
         outcomes.append(outcome)
         failures += outcome.status == "failed"
         if outcome.status == "failed" and examiner.subject.stopped:
@@ -133,4 +131,9 @@ def _run(
             why = "The subject gave no reply to any case."
         elif lost > LOST_SECONDS + PATIENT_HANGS * examiner.timeout:
             why = f"Hangs and restarts had taken {lost:.0f} s. Mend those first, or list them as known."
-    return outcomes
+    return [_excusing(outcome, excused) for outcome in doubting_omissions(outcomes)]
+
+
+def _excusing(outcome: Outcome, excused: set[str]) -> Outcome:
+    known = outcome.status in ("failed", "undecided") and outcome.case.name in excused
+    return replace(outcome, status="known") if known else outcome

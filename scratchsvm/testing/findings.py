@@ -10,6 +10,8 @@ from scratchsvm.testing.shrink import shrink
 
 #: The shares of the time for findings that may go on diagnosing, and that the first shrinking is sure of.
 DIAGNOSIS_SHARE, LEAST_SHRINKING_SHARE = 0.3, 0.5
+#: What a subject writes after a reply is read during the next case, and fails that one in one of these ways.
+LATE_OUTPUT = ("stray_output", "flood", "malformed")
 
 
 def find(
@@ -83,6 +85,9 @@ def _needs_history(examiner: Examiner, finding: Finding, outcomes: Sequence[Outc
             after = (
                 ", ".join(case.name for case in suspects) if few else f"the {len(suspects)} cases before it"
             )
+            if example.verdict in LATE_OUTPUT:
+                remark = f"This comes only after {after}. Look for output that follows a reply."
+                return Finding(example.verdict, (), 1, example, tuple(suspects), (remark,))
             remark = f"Asked first, this case passes. It fails after {after}: a fit leaves state behind."
             return Finding("state", (), 1, example, tuple(suspects), (remark,))
     remark = "Asked again, the subject passed this case: it depends on chance or timing that the seed does not fix."

@@ -1,6 +1,7 @@
 """Put one case to a subject, and have `check` judge the reply."""
 
 import time
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -20,6 +21,12 @@ TIMED_ROWS = 100
 IMPATIENCE = 10
 #: but at least this many seconds.
 LEAST_WAIT = 0.5
+#: What can be checked, and the keys of a claim of which any one shows it.
+CLAIM_PARTS = {
+    "the intercept": {"b", "decision_values", "probe_values"},
+    "the multipliers": {"alpha"},
+    "predictions at unseen points": {"probe_values"},
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +50,28 @@ class Outcome:
     @property
     def diagnoses(self) -> tuple[Diagnosis, ...]:
         return () if self.report is None else self.report.diagnoses
+
+    @property
+    def parts(self) -> set[str]:
+        """Those of `CLAIM_PARTS` that were judged."""
+        return {part for part, keys in CLAIM_PARTS.items() if self.judged and keys & set(self.claim or ())}
+
+
+def doubting_omissions(outcomes: Sequence[Outcome]) -> Iterator[Outcome]:
+    """Take back the pass of a claim that lacks what its like hold: JavaScript drops an undefined b unasked."""
+
+    def kind(outcome: Outcome) -> tuple[str, str]:
+        return outcome.case.problem.formulation.name, outcome.case.problem.kernel.name
+
+    held = {(kind(outcome), part): outcome.case.name for outcome in outcomes for part in outcome.parts}
+    for outcome in outcomes:
+        lacking = [
+            part for part in CLAIM_PARTS if (kind(outcome), part) in held and part not in outcome.parts
+        ]
+        if lacking and outcome.judged and outcome.status == "passed":
+            reason = f"The claim lacks {lacking[0]}, which that for {held[kind(outcome), lacking[0]]} holds."
+            outcome = replace(outcome, status="undecided", verdict="undecided", reason=reason)
+        yield outcome
 
 
 class Examiner:

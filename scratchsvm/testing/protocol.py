@@ -109,6 +109,7 @@ def read_reply(message: dict[str, Any], case: Case) -> Reply:
         # In a file, null means absent. Here that would let the NaN of JavaScript and Rust pass unjudged.
         if null := [key for key in given["claim"] if key not in claim and not CLAIM_KEYS[key]]:
             raise InputError(f"claim.{null[0]} is null, which is how many JSON writers spell NaN.")
+        validation.number("claim.tolerance", claim.get("tolerance", 0), 0, math.inf)
         return Reply(claim)
     except InputError as error:
         return Reply(mishap="malformed", reason=printable(f"The reply is malformed: {error}"))

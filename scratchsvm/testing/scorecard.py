@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 from scratchsvm.arrays import jsonable
 from scratchsvm.testing import reproduction
 from scratchsvm.testing.grouping import Finding
-from scratchsvm.testing.outcome import Outcome, Status
+from scratchsvm.testing.outcome import CLAIM_PARTS, Outcome, Status
 from scratchsvm.testing.protocol import Offer, printable
 
 #: The text shows this many findings in full, and this many names of cases in a list.
@@ -22,11 +22,6 @@ _WORDS: dict[Status, str] = {
     "undecided": "undecided",
     "declined": "declined",
     "not_run": "not run",
-}
-_CLAIM_PARTS = {
-    "the intercept": {"b", "decision_values", "probe_values"},
-    "the multipliers": {"alpha"},
-    "predictions at unseen points": {"probe_values"},
 }
 
 
@@ -107,10 +102,11 @@ class Scorecard:
             notes.append(f"Listed as known failures, but passed: {_names(self.fixed)}.")
         if (self.offer.tolerance or 0) > self.tolerance:
             notes.append(f"The subject asked for the looser tolerance {self.offer.tolerance:g}.")
-        claims = [outcome.claim for outcome in self.outcomes if outcome.judged and outcome.claim]
-        missing = [
-            part for part, keys in _CLAIM_PARTS.items() if claims and not any(keys & c.keys() for c in claims)
-        ]
+        judged = [outcome for outcome in self.outcomes if outcome.judged]
+        kernels, missing = {outcome.case.problem.kernel.name for outcome in judged}, []
+        for part in CLAIM_PARTS:
+            if without := kernels - {o.case.problem.kernel.name for o in judged if part in o.parts}:
+                missing.append(part + f" ({', '.join(sorted(without))})" * (without != kernels))
         if missing:
             notes.append(f"Not checked, since no claim held them: {', '.join(missing)}.")
         if self.not_offered:
@@ -204,6 +200,7 @@ class Scorecard:
             finding = examples.get(outcome.case)
             text = reproduction.describe(finding, self.test(finding)) if finding else ""
             message = "Known failure. " * (outcome.status == "known") + outcome.reason
+            message += "".join(f" {found.message}" for found in outcome.diagnoses[:1])
             add(outcome.case.name, outcome.seconds, tag, outcome.verdict, message, text)
         if self._declines_most:
             add("answers-most-cases", 0, "failure", "unsupported", self.notes[0])

@@ -8,7 +8,7 @@ from numbers import Integral
 from scratchsvm.errors import InputError
 from scratchsvm.formats.files import listing, quote
 from scratchsvm.testing.case import Case
-from scratchsvm.testing.suites import classification, hard, variants
+from scratchsvm.testing.suites import classification, hard, oddities, variants
 
 SUITES = ("standard", "hard", "all")
 
@@ -20,9 +20,8 @@ def _cases(suite: str, seed: int) -> tuple[Case, ...]:
     if suite == "hard":
         made = [replace(case, extreme=True) for case in hard.cases()]
     else:
-        made = [*classification.cases(), *variants.kernels(), *variants.formulations()]
-        made += variants.regression()
-        made += variants.random_problems(seed)
+        made = [*classification.cases(), *oddities.cases(), *variants.kernels(), *variants.essentials()]
+        made += [*variants.formulations(), *variants.regression(), *variants.random_problems(seed)]
     return tuple(case if case.name.startswith("seed-") else _seeded(case, seed) for case in made)
 
 

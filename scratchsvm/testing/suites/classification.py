@@ -95,7 +95,7 @@ def intercepts(case: Poser) -> Iterator[Case]:
     y = np.array([1, -1, -1, 1, 1, 1, 1])
     point = "No support vector is free, and neither 0 nor an average is an optimal intercept."
     for name, sign in {"no-free-vector": 1, "no-free-vector-swapped": -1}.items():
-        yield case(name, point, (X, sign * y), no_free, C=0.8)
+        yield case(name, point, (X, sign * y), no_free, C=0.1 if case.kernel == "poly" else 0.8)
 
 
 def columns(case: Poser) -> Iterator[Case]:
@@ -149,6 +149,9 @@ def costs(case: Poser) -> Iterator[Case]:
         point = "A tiny C, on features so large that it shapes the boundary."
         yield case("c-1e-5-shapes", point, (300 * X, y), every(mixed, notices(setting(C=1e-4))), C=1e-5)
     yield case("c-30", "A large C, which is reached.", (X, y), reached, C=30)
+    if case.kernel == "linear":
+        point = "A large C on overlapping classes, where SMO takes many steps for each row."
+        yield case("c-200", point, blobs(9, 9, features=3, distance=1, seed=47), reached, C=200)
     for power in (2, 3, 4):
         # Two rows this close cannot be told apart at this price, but no float32 kernel value is strained.
         C = 10.0**power

@@ -9,11 +9,27 @@ from scratchsvm.kernels import RBF
 from scratchsvm.problem import Problem
 from scratchsvm.testing.case import Case
 from scratchsvm.testing.suites import classification
-from scratchsvm.testing.suites.premises import features, mixed, notices, reached, setting, without_row
-from scratchsvm.testing.suites.samples import Poser, apart, blobs, joined, wave
+from scratchsvm.testing.suites.premises import (
+    CLEAR_SHIFT,
+    features,
+    mixed,
+    notices,
+    reached,
+    setting,
+    without_feature,
+    without_row,
+)
+from scratchsvm.testing.suites.samples import Poser, apart, blobs, joined, rescaled, wave
 
 #: Random problems for each kernel: this many for C-SVC, and one for each other formulation.
 RANDOM_PROBLEMS = 8
+#: The cases of the linear and the RBF kernel that are posed with the other kernels too.
+_ROWS = ("few-positives", "bound-first", "ends-matter-positive-first", "repeated-rows", "contradictory-rows")
+ESSENTIALS = {
+    "poly": (*_ROWS, "no-free-vector", "c-1e-5", "c-1e3"),
+    "laplacian": (*_ROWS, "c-1e-5"),
+    "precomputed": (*_ROWS, "no-free-vector", "c-1e-5", "c-1e3"),
+}
 
 
 def kernels() -> Iterator[Case]:
@@ -49,6 +65,34 @@ def kernels() -> Iterator[Case]:
     for name, C in {"overlap": 1.0, "small-c": 0.2}.items():
         problem = Problem(RBF(0.3)(X), y, kernel="precomputed", C=C)
         yield Case(f"{name}-precomputed", problem, point="X is the kernel's matrix.", premise=mixed)
+
+
+def essentials() -> Iterator[Case]:
+    """A kernel may have code of its own, or be the only one on offer, so each meets the commonest traps."""
+    for kernel, names in ESSENTIALS.items():
+        poser = Poser("rbf" if kernel == "precomputed" else kernel)
+        for topic in (classification.rows, classification.intercepts, classification.costs):
+            for case in topic(poser):
+                if case.name.removesuffix(f"-{poser.kernel}") in names:
+                    yield case if kernel == poser.kernel else _precomputed(case)
+    poly, (X, y) = Poser("poly"), blobs(10, 9, seed=24)
+    padded = np.column_stack([X, np.full(len(X), 3.0)])
+    point = "A constant column changes this kernel."
+    yield poly("constant-features", point, (padded, y), notices(without_feature(-1)), coef0=0, C=0.2)
+    point, divided = "Large features, with a gamma to match.", notices(features(lambda X: X / 10))
+    yield poly("features-1e3", point, (1e3 * X, y), divided, **rescaled(poly.settings, 1e3))
+
+
+def _precomputed(case: Case) -> Case:
+    """Return the same problem with the kernel's matrix in the place of X, and so with the same point."""
+    problem = case.problem.replace(X=case.problem.kernel(case.problem.X), kernel="precomputed")
+
+    def premise(posed: Case) -> bool:
+        values = (each.answer.decision_function(each.problem.X) for each in (case, posed))
+        return bool(case.premise and case.premise(case) and np.allclose(*values, atol=CLEAR_SHIFT / 10))
+
+    name = case.name.removesuffix(case.problem.kernel.name) + "precomputed"
+    return Case(name, problem, point=case.point, premise=premise)
 
 
 def formulations() -> Iterator[Case]:
@@ -92,7 +136,9 @@ def regression() -> Iterator[Case]:
     X, y = sample = wave(14, seed=23)
     for case in map(Poser, ("linear", "rbf")):
         tube: dict[str, Any] = {"formulation": "epsilon-svr", "epsilon": 0.2}
-        yield case("epsilon-svr-no-tube", "epsilon is 0.", sample, reached, **tube | {"epsilon": 0})
+        yield case(
+            "epsilon-svr-no-tube", "epsilon is 0.", sample, reached, formulation="epsilon-svr", epsilon=0
+        )
         yield case("epsilon-svr-c-1e-4", "A tiny C, which is reached.", sample, reached, C=1e-4, **tube)
         point = "Targets near -500 that spread 30 times as far."
         yield case("epsilon-svr-large-targets", point, (X, 30 * y - 600), reached, C=30, **tube)
