@@ -39,7 +39,9 @@ def odd_columns(case: Poser) -> Iterator[Case]:
     yield case("all-negative", point, (X - 4, y), every(mixed, lambda c: c.problem.X.max() < 0))
     spread, labels = blobs(11, 10, features=7, seed=45)
     signs = notices(features(lambda X: 2 * X - 1))
-    yield case("zeros-and-ones", "Every value is 0 or 1.", (1.0 * (spread > 0.4), labels), signs, C=0.6)
+    yield case(
+        "zeros-and-ones", "Every value is 0 or 1.", ((spread > 0.4).astype(float), labels), signs, C=0.6
+    )
     if case.kernel == "linear":
         pair = np.array([[150.0], [152.0], [155.0]]), np.array([-1, 1, 1])
         point = "Whole numbers near 150, so that b is large."

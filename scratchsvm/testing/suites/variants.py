@@ -88,8 +88,8 @@ def _precomputed(case: Case) -> Case:
     problem = case.problem.replace(X=case.problem.kernel(case.problem.X), kernel="precomputed")
 
     def premise(posed: Case) -> bool:
-        values = (each.answer.decision_function(each.problem.X) for each in (case, posed))
-        return bool(case.premise and case.premise(case) and np.allclose(*values, atol=CLEAR_SHIFT / 10))
+        before, after = (each.answer.decision_function(each.problem.X) for each in (case, posed))
+        return bool(case.premise and case.premise(case) and np.allclose(before, after, atol=CLEAR_SHIFT / 10))
 
     name = case.name.removesuffix(case.problem.kernel.name) + "precomputed"
     return Case(name, problem, point=case.point, premise=premise)
