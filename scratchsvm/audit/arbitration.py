@@ -7,10 +7,11 @@ from typing import Any, Literal
 from scratchsvm.audit.check import submit, try_submission
 from scratchsvm.audit.claim import Tolerances
 from scratchsvm.audit.judge import Submission
-from scratchsvm.audit.posing import differences
+from scratchsvm.audit.posing import SETTINGS, differences, refuse_unknown
 from scratchsvm.audit.report import WIDTH, Report, preformatted
 from scratchsvm.errors import InputError
 from scratchsvm.problem import Problem
+from scratchsvm.result import Result
 
 Outcome = Literal[
     "both_optimal", "first_wrong", "second_wrong", "both_wrong", "different_problems", "undecided"
@@ -73,8 +74,17 @@ def which_is_right(
     Each is anything that `check` takes; `given` goes to those that need it. For bare claims, pass two dicts and
     a problem: which_is_right({"w": w, "b": b}, {"alpha": alpha}, problem).
     """
+    refuse_unknown(given, () if isinstance(X, Problem) else _taken(first, second), "these two models")
     one, other = (_submitted(subject, X, y, given) for subject in (first, second))
     return arbitrate(one, other, tolerance)
+
+
+def _taken(*subjects: Any) -> tuple[str, ...]:
+    return ("sample_weight",) if all(map(_is_fitted, subjects)) else SETTINGS
+
+
+def _is_fitted(subject: Any) -> bool:
+    return hasattr(subject, "predict") and not isinstance(subject, Result)
 
 
 def arbitrate(one: Submission, other: Submission, tolerance: float | Tolerances | None) -> Arbitration:
@@ -94,6 +104,6 @@ def _submitted(subject: Any, X: Any, y: Any, given: dict[str, Any]) -> Submissio
         return submit(X, None, None, subject)
     if isinstance(X, Problem):
         X, y, given = X.X, X.y, {"sample_weight": X.sample_weight}
-    if hasattr(subject, "fit") and hasattr(subject, "get_params"):  # It knows its own C.
+    if _is_fitted(subject):  # It knows its own C.
         given = {"sample_weight": given.get("sample_weight")}
-    return submit(subject, X, y, given)
+    return submit(subject, X, y, {} if isinstance(subject, Result) else given)

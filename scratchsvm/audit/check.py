@@ -43,7 +43,9 @@ def check(
     """
     submission = submit(subject, X, y, given)
     if reference is not None and not (
-        len(reference.fits) == 1 and not differences(reference.problem, submission.problem)
+        isinstance(reference, Result)
+        and len(reference.fits) == 1
+        and not differences(reference.problem, submission.problem)
     ):
         raise InputError("reference must be the result of solving this very problem, of two classes at most.")
     return try_submission(submission, tolerance, diagnose=diagnose, reference=reference)
@@ -61,6 +63,8 @@ def try_submission(submission: Submission, tolerance: float | Tolerances | None,
             f"A model file does not store {names}, and this one is not optimal for the default.{''.join(hints)} "
             f"Say what it was trained with ({options_})."
         )
+    if report.failed and submission.doubt and not {"scaling", "rounding"} & set(report.codes):
+        raise InputError(submission.doubt)
     return report
 
 

@@ -94,6 +94,7 @@ class Case:
     probe_rows: Index | None = None  # The user's rows that the probes are, if we chose them.
     faults: tuple[Diagnosis, ...] = ()  # What reading the claim has already shown to be wrong.
     unchecked: tuple[str, ...] = ()  # What was given and could not be used.
+    constant: float | None = None  # The value of the last feature, if its weight serves as the intercept.
 
     def row(self, position: int) -> int:
         return int(position if self.rows is None else self.rows[position])
@@ -133,7 +134,7 @@ def read_claim(problem: Problem, parts: dict[str, Any]) -> Case:
         for name, array in arrays.items()
         if array.size != sizes.get(name, 1) or array.squeeze().ndim > 1
     ]
-    faults += [] if support is None else _support_faults(support.ravel(), problem.n_samples)
+    faults += [] if support is None else support_faults(support.ravel(), problem.n_samples)
     if faults:
         return Case(problem, Claim(), faults=tuple(faults))
     values: dict[str, Any] = {
@@ -149,19 +150,24 @@ def read_claim(problem: Problem, parts: dict[str, Any]) -> Case:
 
 def _numbers(name: str, part: Any) -> Vector:
     try:
-        return np.array(dense(part), dtype=float)
+        array = np.asarray(dense(part))
+        if array.dtype.kind not in "cb":
+            return array.astype(float)
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"{name} must hold numbers: {error}") from None
+    raise InputError(f"{name} must hold real numbers, not {array.dtype} values.")
 
 
 def read_probe(problem: Problem, probe: Any) -> Data:
     rows = validation.features(probe, any_object=isinstance(problem.kernel, Custom))
+    if rows.shape[0] == 0:
+        raise InputError("probe has no rows. Give some, or leave it out.")
     if rows.shape[1:] != problem.X.shape[1:]:
         raise InputError(f"probe has {rows.shape[-1]} features, but X has {problem.n_features}.")
     return rows
 
 
-def _support_faults(support: Vector, count: int) -> list[Diagnosis]:
+def support_faults(support: Vector, count: int) -> list[Diagnosis]:
     if not np.isin(support, np.arange(count)).all():
         return [Diagnosis("shape", f"support must hold row numbers from 0 to {count - 1}.")]
     repeated = np.flatnonzero(np.bincount(support.astype(np.intp)) > 1)

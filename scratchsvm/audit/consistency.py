@@ -11,6 +11,9 @@ from scratchsvm.audit.scene import View
 from scratchsvm.audit.trial import Trial
 from scratchsvm.verify.space import norm_bound
 
+#: w may be this many times further off than its values at the training rows show.
+HIDDEN_ERROR = 30.0
+
 
 def disagreements(trial: Trial) -> list[Diagnosis]:
     """Compare each part with the first, if that one says what f is everywhere."""
@@ -36,6 +39,8 @@ def _described(trial: Trial, first: View, view: View) -> Diagnosis:
     else:
         place = f"{kind} {trial.case.row(number) if kind == 'row' else number}"
     said = f"The decision value at {place} is {view.f[worst]:.7g}, but {source} give {implied[worst]:.7g}."
+    if np.ptp(view.f - implied) <= trial.tolerances.backward * trial.scales.unit and len(implied) > 1:
+        said += " All are off by that much: they hold another b, or none."
     return Diagnosis(view.name if trial.case.probe_rows is None else "decision_values", said)
 
 
@@ -54,9 +59,9 @@ def stray_intercept(trial: Trial) -> Diagnosis | None:
         )
     # The values leave w a little open, and b with it, by as much as the rows are far from the origin.
     reach = scene.space.lengths.max() + norm_bound(scene.centre)
-    if abs(b - implied) <= trial.tolerances.forward * (
-        trial.scales.unit + size_of_w(target, trial.scales) * reach
-    ):
+    tolerance = trial.tolerances.forward
+    open_w = tolerance * min(HIDDEN_ERROR * trial.error, 1) * size_of_w(target, trial.scales)
+    if abs(b - implied) <= tolerance * trial.scales.unit + open_w * reach:
         return None
     return Diagnosis(
         "intercept", f"b is given as {b:.7g}, but the rest is true of a model with b = {implied:.7g}."
@@ -69,7 +74,7 @@ def least_objective(trial: Trial) -> float:
 
 
 def wrong_objective(trial: Trial) -> Diagnosis | None:
-    """The reported value may be the primal, the dual with either sign (LIBSVM minimises), or the optimum."""
+    """The reported value may be the primal, or the dual or the optimum with either sign (LIBSVM minimises)."""
     reported, tolerance = trial.claim.objective, trial.tolerances.backward
     if reported is None:
         return None
@@ -85,10 +90,15 @@ def wrong_objective(trial: Trial) -> Diagnosis | None:
     if view.name == "decision_values":  # They fix the loss but not |w|, for which the optimum's stands in.
         g = replace(view.g, squared_norm=trial.optimum.g.squared_norm)
         primal = primal_value(trial.scene, replace(view, g=g), trial.rho)
-    if matches(primal, float(np.clip(reported, bounds.lower, bounds.upper))):
+    if matches(primal, *(s * float(np.clip(s * reported, bounds.lower, bounds.upper)) for s in (1, -1))):
         return None
     if trial.primal is None and reported > bounds.upper and trial.forward and trial.forward.upper > tolerance:
-        return None  # The model is off, so its own objective is higher by an unknown amount.
+        # The model is off, so its own objective is higher: by an unknown amount, unless its values pass.
+        if primal is None or trial.error > 1:
+            return None
+        square = trial.rho**2 * size_of_w(trial.optimum, trial.scales) ** 2
+        if reported <= primal + allowed + square * ((1 + trial.forward.upper) ** 2 - 1) / 2:
+            return None
     own = (
         f"the optimum is {bounds.mid:.7g}" if trial.primal is None else f"this model's is {trial.primal:.7g}"
     )

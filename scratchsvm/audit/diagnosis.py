@@ -3,14 +3,14 @@
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from functools import cache
+from functools import cache, cached_property
 from itertools import chain
 
 import numpy as np
 
 from scratchsvm.arrays import dense
 from scratchsvm.audit import hypotheses, signatures
-from scratchsvm.audit.claim import Case, Claim, Diagnosis
+from scratchsvm.audit.claim import Case, Claim, Diagnosis, Tolerances
 from scratchsvm.audit.consistency import disagreements
 from scratchsvm.audit.hypotheses import Hypothesis
 from scratchsvm.audit.trial import Trial
@@ -28,6 +28,12 @@ SEARCH_SECONDS = 20.0
 SEARCH_STEPS = 300
 #: These are named even where b is wrong as well. The others would then hold too often by chance.
 DESPITE_INTERCEPT = ("kernel", "scaling", "cost", "weights", "loss", "epsilon", "nu")
+#: A near miss crosses the tolerance under any small change, so a cause must divide the error by this much.
+EXPLAINS = 4.0
+#: A cause that leaves this many times the error of another, and this share of the tolerance, held by chance.
+OUTDONE, NOISE = 10.0, 0.1
+#: Where another kernel makes f this flat, in backward tolerances, any alpha at its caps is optimal for it.
+FLAT = 20.0
 
 
 class Search:
@@ -39,7 +45,7 @@ class Search:
         self.cut_short = False
         claim = trial.claim
         # The claim's model and nothing else, from the part that says most.
-        self.bare = replace(claim, objective=None)
+        self.bare = replace(claim, b=None, objective=None)
         if claim.alpha is not None or claim.w is not None:
             self.bare = Claim(claim.alpha, claim.w if claim.alpha is None else None, claim.b)
 
@@ -54,12 +60,21 @@ class Search:
         if faults & {"decision_values", "probe_values"}:
             self._explain_values()
         if self._passes(own):
-            self._confirm(hypotheses.conventions(trial))
-            self._vouch()
+            if not self._passes(replace(trial.claim, objective=None)):
+                # With no b to contradict, the reported values alone hold the intercept.
+                if (
+                    trial.claim.b is None
+                    and not faults - {"objective"}
+                    and self._passes(trial.claim.without_intercept())
+                ):
+                    self.found["intercept"] = signatures.shifted_values(trial)
+                self._confirm(hypotheses.conventions(trial))
+            if faults:
+                self._vouch()
         elif own.decision_values is not None and self._passes(replace(own, probe=None, probe_values=None)):
             said = "The decision values at the training rows are right, but those at the probes are not."
             self.found["probe_values"] = Diagnosis("probe_values", said)
-        elif self._passes(own.without_intercept()):
+        elif self._has_intercept(own) and self._passes(own.without_intercept()):
             self.found["intercept"] = signatures.intercept(trial, own, self._passes)
             # Where a whole interval of intercepts is optimal, another convention would hit it by chance.
             if not trial.reference.intercept_interval.width > trial.tolerances.forward * trial.scales.unit:
@@ -68,9 +83,16 @@ class Search:
         elif trial.claim.alpha is None and not np.ptp(trial.views[0].f) > 0:
             # A constant is optimal for any C that is small enough, which would explain nothing.
             self.found["stalled"] = Diagnosis("stalled", "The model is a constant: w never left 0.")
+        elif (
+            found := signatures.constant_weight(trial, self._passes) or signatures.no_margin(trial)
+        ) is not None:
+            self.found[found.code] = found
         elif not self._confirm(hypotheses.hypotheses(trial, bare), intercept_apart=True):
             for diagnosis in signatures.in_multipliers(trial, self._passes):
                 self.found.setdefault(diagnosis.code, diagnosis)
+
+    def _has_intercept(self, claim: Claim) -> bool:
+        return bool(self.trial.scene.program.groups or claim.b) or (claim.alpha is None and claim.w is None)
 
     def _vouch(self) -> None:
         """Say that the faults found are the only ones."""
@@ -82,12 +104,15 @@ class Search:
                 code, f"{fault.message} Judged by {part}, the model itself is right."
             )
 
-    def _passes(self, claim: Claim) -> bool:
+    def _retried(self, claim: Claim) -> tuple[Trial, bool]:
         trial = self.trial
         again = Trial(Case(trial.problem, claim), trial.tolerances, lambda: trial.reference, trial.convexity)
         if not trial.convexity.holds:
-            return screen(again) is None and again.passes_by_own_alpha()
-        return rule(again).verdict in PASSING
+            return again, screen(again) is None and again.passes_by_own_alpha()
+        return again, rule(again).verdict in PASSING
+
+    def _passes(self, claim: Claim) -> bool:
+        return self._retried(claim)[1]
 
     def _posed(self, candidates: Iterable[Hypothesis]) -> Iterator[tuple[Hypothesis, Problem]]:
         for hypothesis in candidates:
@@ -103,41 +128,52 @@ class Search:
 
     def _confirm(self, candidates: Iterable[Hypothesis], *, intercept_apart: bool = False) -> bool:
         """Record the first hypothesis of each code that holds; failing all, one that holds but for b."""
-        confirmed, partly = False, None
+        held: dict[Hypothesis, float] = {}
+        known, partly = dict(self.found), None
         for hypothesis, problem in self._posed(candidates):
-            holds = self._passes if problem is self.trial.problem else self._judge_for(problem)
+            if hypothesis.last_resort and held:
+                continue
+            error = self._error_for(problem)
             # Whatever holds with b holds without it, so one test disposes of most hypotheses.
             loose = intercept_apart and hypothesis.code in DESPITE_INTERCEPT
-            if loose and not holds(hypothesis.claim.without_intercept()):
+            if loose and (rest := error(hypothesis.claim.without_intercept())) > 1:
                 continue
-            if holds(hypothesis.claim):
-                self.found[hypothesis.code] = Diagnosis(
-                    hypothesis.code, f"It is optimal {hypothesis.setting}."
-                )
-                if hypothesis.also:
-                    self.found[hypothesis.also] = Diagnosis(
-                        hypothesis.also, "Its intercept is penalised too."
-                    )
-                confirmed = True
-            elif loose:
-                partly = partly or hypothesis
-        if partly and not confirmed:
+            if (left := error(hypothesis.claim)) <= min(self.trial.error / EXPLAINS, 1):
+                held[hypothesis] = left
+                self.found |= hypothesis.diagnoses()
+            elif loose and not partly and rest <= self._error_without_intercept / EXPLAINS:
+                partly = hypothesis
+        self.found = known
+        for hypothesis, left in held.items():
+            if left <= max(OUTDONE * min(held.values()), NOISE):
+                self.found |= hypothesis.diagnoses()
+        if partly and not held:
             self.found[partly.code] = Diagnosis(partly.code, f"But for b, it is optimal {partly.setting}.")
-        return confirmed or partly is not None
+        return bool(held) or partly is not None
 
-    def _judge_for(self, problem: Problem) -> Callable[[Claim], bool]:
-        solve = cache(lambda: _quick_fit(problem))
+    @cached_property
+    def _error_without_intercept(self) -> float:
+        return self._retried(self.bare.without_intercept())[0].error
 
-        def holds(claim: Claim) -> bool:
+    def _error_for(self, problem: Problem) -> Callable[[Claim], float]:
+        """Return the measure of a claim's error in this problem, in tolerances: at most 1 if it passes."""
+        solve, stated = cache(lambda: _quick_fit(problem)), self.trial.problem
+
+        def error(claim: Claim) -> float:
+            if problem is stated:
+                trial, passed = self._retried(claim)
+                return min(trial.error, 1) if passed else np.inf
             # What is asked is whether a solver would have stopped here, for which convexity does not matter.
             trial = Trial(Case(problem, claim), self.trial.tolerances, solve, Convexity("proved"))
             if not trial.scene.program.dual_feasible:
-                return False
-            if claim.alpha is not None:
-                return screen(trial) is None and trial.passes_by_own_alpha()
-            return bool(trial.measure_forward().upper <= trial.tolerances.forward)
+                return np.inf
+            if claim.alpha is None:
+                trial.measure_forward()
+            elif screen(trial) is None and (problem.kernel == stated.kernel or not _flat(trial)):
+                trial.passes_by_own_alpha()
+            return trial.error
 
-        return holds
+        return error
 
     def _explain_values(self) -> None:
         """Look for the kernel or the scaling with which the claim's parts agree, optimal or not."""
@@ -159,10 +195,14 @@ class Search:
             probe = None if claim.probe is None else hypothesis.move(dense(claim.probe))
             if agree(problem, replace(claim, probe=probe)):
                 said = f"The decision values are those {hypothesis.setting}."
-                if self._judge_for(problem)(self.bare.without_intercept()):
+                if self._error_for(problem)(self.bare.without_intercept()) <= 1:
                     said += " The model was trained that way too."
                 self.found[hypothesis.code] = Diagnosis(hypothesis.code, said)
                 return
+
+
+def _flat(trial: Trial) -> bool:
+    return bool(np.ptp(trial.views[0].f) < FLAT * Tolerances().backward * trial.scales.unit)
 
 
 def _quick_fit(problem: Problem) -> Fit:

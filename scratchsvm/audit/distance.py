@@ -14,6 +14,8 @@ from scratchsvm.verify.objective import intercept_bounds
 ZERO = Interval(0.0, 0.0)
 #: The median absolute deviation of normal data, as a share of their standard deviation.
 NORMAL_DEVIATION = 0.6745
+#: Targets that differ by this share of the largest are one number, computed in two ways.
+ROUNDED_TARGET = 1e-15
 #: Rounding in reported values is forgiven only while it leaves the model visible: to these shares of the values'
 #: spread and of the margin.
 SLACK_OF_SPREAD, SLACK_OF_UNIT = 0.25, 0.01
@@ -62,10 +64,12 @@ def measure_scales(scene: Scene, views: list[View]) -> Scales:
 
 
 def _spread(targets: Vector) -> float:
-    """Return a standard deviation that a wild target cannot inflate, unless most targets are equal."""
+    """Return a standard deviation that a wild target cannot inflate, even where most targets are equal."""
     deviations = np.sort(np.abs(targets - np.sort(targets)[len(targets) // 2]))
-    typical = deviations[len(deviations) // 2] / NORMAL_DEVIATION
-    return float(min(max(typical, deviations[-1] * 1e-9) if typical else np.inf, targets.std()))
+    # The last bits of equal targets are no spread.
+    deviations = deviations[deviations > ROUNDED_TARGET * np.abs(targets).max()]
+    typical = deviations[(len(deviations) - 1) // 2] / NORMAL_DEVIATION if len(deviations) else 0.0
+    return float(min(max(typical, deviations.max(initial=0) * 1e-9), targets.std()))
 
 
 def _target(scene: Scene, g: Function, lowest: Interval, highest: Interval, doubt: float = 0.0) -> Target:

@@ -1,18 +1,19 @@
 """Read a fitted scikit-learn model, or one that looks like it, by its public attributes."""
 
-import copy
 from collections.abc import Iterator
 from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
 
-from scratchsvm import multiclass, validation
+from scratchsvm import validation
 from scratchsvm.arrays import Index, Matrix, dense
-from scratchsvm.audit.claim import Case, Claim, Diagnosis
+from scratchsvm.audit.claim import Case, Claim, Diagnosis, support_faults
 from scratchsvm.audit.judge import Submission
 from scratchsvm.audit.matching import by_target, match_rows
 from scratchsvm.audit.posing import linear_cases, pair_case, probe_rows, same
+from scratchsvm.audit.predicting import predictions
+from scratchsvm.audit.unwrapping import unwrapped
 from scratchsvm.errors import InputError
 from scratchsvm.formulations import FORMULATIONS
 from scratchsvm.kernels import Linear, parameter_names
@@ -31,16 +32,18 @@ LINEAR_MODELS = {
     "SGDClassifier": "c-svc",
     "SGDRegressor": "epsilon-svr",
 }
+KERNEL_ATTRIBUTES = ("kernel", "support_", "dual_coef_", "intercept_", "predict")
+LINEAR_ATTRIBUTES = ("loss", "fit_intercept", "coef_", "intercept_", "predict")
+WEIGHTS_ADVICE = "If it was fitted with sample_weight, pass that to check too."
+NOT_ITS_DATA = "The model's support vectors are not rows of X. Pass the very X and y that it was fitted to."
 LOSSES = ("hinge", "squared_hinge", "epsilon_insensitive", "squared_epsilon_insensitive")
-#: A label is not held against a model where a decision value is this close to a tie.
-TIE = 1e-6
 
 
 def from_fitted(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Submission:
     """Return the problem that the model claims to solve, and its claim about each program."""
     if X is None and hasattr(model, "fit"):
         raise InputError("A fitted model is judged on its training data: call check(model, X, y).")
-    model, X, notes = _unwrapped(model, X)
+    model, X, notes = unwrapped(model, X)
     kinds = [kind.__name__ for kind in type(model).__mro__ if kind.__name__ in KERNEL_MODELS | LINEAR_MODELS]
     kinds = kinds or _resembled(model)
     if not kinds:
@@ -50,6 +53,14 @@ def from_fitted(model: Any, X: Any, y: Any = None, sample_weight: Any = None) ->
         )
     if not hasattr(model, "intercept_"):
         raise InputError(f"This {type(model).__name__} is not fitted. Call fit first.")
+    needed = KERNEL_ATTRIBUTES if kinds[0] in KERNEL_MODELS else LINEAR_ATTRIBUTES
+    if missing := [
+        name for name in needed + ("classes_",) * kinds[0].endswith("SVC") if not hasattr(model, name)
+    ]:
+        raise InputError(
+            f"This {type(model).__name__} has no {missing[0]}, as scikit-learn's has. "
+            "Pass a Problem and its alpha, w or b."
+        )
     if y is None and kinds[0] != "OneClassSVM":
         raise InputError(f"{type(model).__name__} is judged on X and y: call check(model, X, y).")
     read = _kernel_model if kinds[0] in KERNEL_MODELS else _linear_model
@@ -66,39 +77,11 @@ def _resembled(model: Any) -> list[str]:
         "NuSVR": ("nu", "C"),
         "OneClassSVM": ("nu",),
     }
-    common = ("kernel", "support_", "dual_coef_", "intercept_", "predict")
-    return [kind for kind, names in wanted.items() if all(hasattr(model, name) for name in names + common)]
-
-
-def _unwrapped(model: Any, X: Any) -> tuple[Any, Any, list[str]]:
-    """Open searches and pipelines, and put X through the steps before the SVM."""
-    notes = []
-    while True:
-        if hasattr(model, "best_estimator_"):
-            model = model.best_estimator_
-        elif hasattr(model, "refit"):
-            raise InputError(f"This {type(model).__name__} holds no best model. Fit it, with refit=True.")
-        elif hasattr(model, "steps"):
-            for name, step in model.steps[:-1]:
-                if step not in (None, "passthrough"):
-                    X = _transformed(name, step, X)
-                    notes.append(f'X is as the step "{name}" leaves it.')
-            model = model.steps[-1][1]
-        else:
-            return model, X, notes
-
-
-def _transformed(name: str, step: Any, X: Any) -> Any:
-    # A cross-fitted encoder gave the SVM other values than it gives now, and a sampler other rows.
-    if not hasattr(step, "transform") or type(step).__name__ == "TargetEncoder":
-        raise InputError(
-            f'The step "{name}" ({type(step).__name__}) cannot repeat what it did in training. '
-            "Check the last step on the rows that it was given."
-        )
-    try:
-        return step.transform(X)
-    except ValueError as error:
-        raise InputError(f'The step "{name}" cannot transform X: {error}') from None
+    return [
+        kind
+        for kind, names in wanted.items()
+        if all(hasattr(model, name) for name in names + KERNEL_ATTRIBUTES)
+    ]
 
 
 def _require_training_shape(model: Any, X: Any, problem: Problem) -> None:
@@ -117,8 +100,14 @@ def _require_training_shape(model: Any, X: Any, problem: Problem) -> None:
 
 
 def _labels(model: Any, y: Any) -> list[Any]:
-    known = model.classes_.tolist()
-    if missing := [label for label in known if label not in set(np.unique(y).tolist())]:
+    known = np.asarray(model.classes_).tolist()
+    try:
+        present = set(np.unique(y).tolist())
+    except (TypeError, ValueError):
+        raise InputError(
+            "y has missing labels, or labels of mixed kinds. Pass the training labels."
+        ) from None
+    if missing := [label for label in known if label not in present]:
         raise InputError(f"The model has the class {missing[0]!r}, which y lacks. Pass the training labels.")
     return list(known)
 
@@ -130,7 +119,7 @@ def _is_libsvm(model: Any) -> bool:
 
 
 def _kernel_model(model: Any, kind: str, X: Any, y: Any, sample_weight: Any) -> Submission:
-    formulation, notes = KERNEL_MODELS[kind], []
+    formulation, notes, table = KERNEL_MODELS[kind], [], np.atleast_2d(dense(model.dual_coef_))
     taken = [
         field.name for field in fields(FORMULATIONS[formulation]) if field.name in ("C", "nu", "epsilon")
     ]
@@ -154,9 +143,9 @@ def _kernel_model(model: Any, kind: str, X: Any, y: Any, sample_weight: Any) -> 
         X, y, formulation=formulation, kernel=model.kernel, sample_weight=sample_weight, **settings
     )
     _require_training_shape(model, X, problem)
-    if problem.task == "classification" and len(problem.classes) != model.dual_coef_.shape[0] + 1:
+    if problem.task == "classification" and len(problem.classes) != len(table) + 1:
         raise InputError(
-            f"The model separates {model.dual_coef_.shape[0] + 1} classes, but y has {len(problem.classes)} with "
+            f"The model separates {len(table) + 1} classes, but y has {len(problem.classes)} with "
             "positive weight. Pass the y and sample_weight that it was fitted with."
         )
     scaled = getattr(model, "gamma", None) == "scale" and "gamma" in problem.kernel.parameters
@@ -165,18 +154,35 @@ def _kernel_model(model: Any, kind: str, X: Any, y: Any, sample_weight: Any) -> 
             'gamma="scale" ignores sample weights here, so this is not the problem with repeated rows.'
         )
     cap = 1.01 * settings.get("C", np.inf if kind == "NuSVC" else 1)
-    if sample_weight is None and np.abs(dense(model.dual_coef_)).max(initial=0) > cap * problem.weight.max():
-        notes.append("If it was fitted with sample_weight, pass that to check too.")
-    rows = _support_rows(model, problem, notes)
-    return Submission(problem, _kernel_cases(model, X, problem, rows), type(model).__name__, tuple(notes))
+    advice = WEIGHTS_ADVICE * (sample_weight is None)
+    if advice and np.abs(table).max(initial=0) > cap * problem.weight.max():
+        notes.append(advice)
+    name, support = type(model).__name__, np.ravel(model.support_)
+    sizes = {"dual_coef_": len(table) * len(support), "intercept_": len(problem.pairs)}
+    if faults := _misshapen(model, sizes) + support_faults(support, problem.n_samples):
+        return Submission(problem, [Case(problem, Claim(), faults=tuple(faults))], name)
+    rows, found = _support_rows(model, problem, notes)
+    doubt = "" if found else NOT_ITS_DATA
+    cases = _kernel_cases(model, X, problem, rows, table)
+    return Submission(problem, cases, name, tuple(notes), advice=advice, doubt=doubt)
+
+
+def _misshapen(model: Any, sizes: dict[str, int]) -> list[Diagnosis]:
+    shapes = {name: np.shape(getattr(model, name)) for name in sizes}
+    return [
+        Diagnosis("shape", f"{name} has shape {shapes[name]}, but must hold {size} numbers.")
+        for name, size in sizes.items()
+        if np.prod(shapes[name]) != size
+    ]
 
 
 def _is_ours(model: Any) -> bool:
     return hasattr(model, "certificate_")
 
 
-def _support_rows(model: Any, problem: Problem, notes: list[str]) -> Index:
-    """Return the support vectors' rows of X. With zero weights, LIBSVM counts only the rows that it kept."""
+def _support_rows(model: Any, problem: Problem, notes: list[str]) -> tuple[Index, bool]:
+    """Return the support vectors' rows of X, and whether they are there."""
+    # With zero weights, LIBSVM counts only the rows that it kept.
     listed, kept = np.asarray(model.support_, dtype=np.intp), np.flatnonzero(problem.sample_weight > 0)
     if _is_libsvm(model) and listed.max(initial=-1) < len(kept):
         if not np.array_equal(listed, kept[listed]):
@@ -185,25 +191,27 @@ def _support_rows(model: Any, problem: Problem, notes: list[str]) -> Index:
             )
         listed = kept[listed]
     if problem.kernel.supplied or len(listed) == 0 or not hasattr(model, "support_vectors_"):
-        return listed
+        return listed, True
     vectors = validation.features(model.support_vectors_)
     if same(vectors, problem.X[listed]):
-        return listed
+        return listed, True
+    if vectors.shape != (len(listed), problem.n_features):
+        return listed, False
     # The rows may have been put in another order since.
-    counts = np.asarray(model.n_support_) if problem.task == "classification" else [len(listed)]
-    rows = match_rows(vectors, problem.X, np.repeat(np.arange(len(counts)), counts), problem.label)
-    if rows.min() < 0:
-        notes.append(
-            "Its support vectors are not rows of X. Are these the X, y and weights that it was fitted to?"
-        )
-    return listed if rows.min() < 0 else rows
+    classes = (
+        np.zeros(len(listed), dtype=np.intp) if problem.task != "classification" else problem.label[listed]
+    )
+    if problem.task == "classification" and np.sum(counts := getattr(model, "n_support_", 0)) == len(listed):
+        classes = np.repeat(np.arange(np.size(counts)), counts)
+    rows = match_rows(vectors, problem.X, classes, problem.label)
+    return (listed, False) if rows.min() < 0 else (rows, True)
 
 
-def _kernel_cases(model: Any, X: Any, problem: Problem, rows: Index) -> Iterator[Case]:
+def _kernel_cases(model: Any, X: Any, problem: Problem, rows: Index, table: Matrix) -> Iterator[Case]:
     # LIBSVM's pairs are positive for their first class, which scikit-learn turns round for two classes only.
     sign = -1.0 if len(getattr(model, "classes_", ())) > 2 else 1.0
-    table, label, probes = sign * dense(model.dual_coef_), problem.label[rows], probe_rows(problem.n_samples)
-    values, faults = _predictions(model, X, problem, probes, len(problem.pairs))
+    table, label, probes = sign * table, problem.label[rows], probe_rows(problem.n_samples)
+    values, faults = predictions(model, X, problem, probes, len(problem.pairs))
     has_w = isinstance(problem.kernel, Linear) and not faults and hasattr(model, "coef_")
     w = sign * np.atleast_2d(dense(model.coef_)) if has_w else None
     moved = problem.task == "regression" and not np.array_equal(rows, model.support_) and problem.weight.all()
@@ -215,50 +223,11 @@ def _kernel_cases(model: Any, X: Any, problem: Problem, rows: Index) -> Iterator
         claim = Claim(
             alpha=by_target(alpha, problem.X, problem.y) if moved else alpha,
             w=None if w is None else w[index].astype(float),
-            b=sign * float(model.intercept_[index]),
+            b=sign * float(np.ravel(model.intercept_)[index]),
             probe=problem.X[probes],
             probe_values=None if values is None else sign * values[:, index],
         )
         yield replace(pair_case(problem, (i, j), claim), probe_rows=probes, faults=faults)
-
-
-def _predictions(
-    model: Any, X: Any, problem: Problem, probes: Index, columns: int
-) -> tuple[Matrix | None, tuple[Diagnosis, ...]]:
-    """Return the model's own decision values at some rows, and what is wrong with its way of predicting."""
-    from sklearn.utils import _safe_indexing
-
-    rows = _safe_indexing(X.tocsr() if hasattr(X, "tocsr") else X, probes)
-    if hasattr(model, "decision_function_shape"):
-        pairwise = copy.copy(model)
-        pairwise.decision_function_shape = "ovo"
-    else:
-        pairwise = model
-    try:
-        predicted = np.asarray(model.predict(rows))
-        values = predicted if problem.task == "regression" else pairwise.decision_function(rows)
-        values = np.asarray(values, dtype=float).reshape(len(probes), columns)
-    except Exception as error:  # Whatever it raises on its own training rows is a finding.
-        return None, (Diagnosis("predict", f"It cannot predict: {type(error).__name__}: {error}"),)
-    if problem.task == "regression":
-        return values, ()
-
-    classes = np.array([-1, 1]) if problem.task == "one-class" else problem.classes
-    scores, near = values, np.abs(values).min(axis=1) <= TIE
-    if columns == 1 or hasattr(model, "dual_coef_"):
-        scores = multiclass.votes(
-            values if len(getattr(model, "classes_", ())) <= 2 else -values, len(classes)
-        )
-    best = scores >= scores.max(axis=1, keepdims=True) - TIE
-    wrong = np.flatnonzero(
-        ~(best & (predicted[:, None] == classes)).any(axis=1) & ~near & np.isfinite(values).all()
-    )
-    if len(wrong) == 0:
-        return values, ()
-    row = wrong[0]
-    right = classes[best[row]][0]
-    said = f"predict gives {predicted[row]} at row {probes[row]}, where its decision values say {right}."
-    return values, (Diagnosis("predict", said),)
 
 
 def _linear_model(model: Any, kind: str, X: Any, y: Any, sample_weight: Any) -> Submission:
@@ -280,13 +249,20 @@ def _linear_model(model: Any, kind: str, X: Any, y: Any, sample_weight: Any) -> 
     C = 1 / (np.shape(y)[0] * model.alpha) if descent else model.C
     problem = Problem(X, y, formulation=formulation, kernel="linear", C=C, **settings)
     _require_training_shape(model, X, problem)
-    if formulation == "c-svc" and problem.classes.tolist() != model.classes_.tolist():
+    if formulation == "c-svc" and problem.classes.tolist() != np.asarray(model.classes_).tolist():
         raise InputError(
             f"The model has the classes {model.classes_}, but those with weight are {problem.classes}."
         )
 
     w, probes = np.atleast_2d(dense(model.coef_)).astype(float), probe_rows(problem.n_samples)
-    values, faults = _predictions(model, X, problem, probes, len(w))
+    programs = len(problem.classes) if len(problem.pairs) > 1 else 1
+    sizes = {"coef_": programs * problem.n_features} | (
+        {"intercept_": programs} if model.fit_intercept else {}
+    )
+    if misshapen := _misshapen(model, sizes):
+        return Submission(problem, [Case(problem, Claim(), faults=tuple(misshapen))], type(model).__name__)
+    w = w.reshape(programs, -1)
+    values, faults = predictions(model, X, problem, probes, programs)
     claims = [
         Claim(
             w=w[k], b=float(b), probe=problem.X[probes], probe_values=None if values is None else values[:, k]
@@ -300,7 +276,8 @@ def _linear_model(model: Any, kind: str, X: Any, y: Any, sample_weight: Any) -> 
         (replace(case, probe_rows=probes, faults=faults) for case in cases),
         type(model).__name__,
         ("C is 1 / (n alpha).",) * descent,
-        advice="If it has only not converged, lower tol and raise max_iter.",
+        advice="If it has only not converged, lower tol and raise max_iter."
+        + f" {WEIGHTS_ADVICE}" * (sample_weight is None),
         constant=constant,
         against_the_rest=len(w) > 1,
     )

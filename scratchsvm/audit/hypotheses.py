@@ -9,7 +9,7 @@ import numpy as np
 
 from scratchsvm.arrays import Data, Matrix, dense, first_copy
 from scratchsvm.audit import estimates
-from scratchsvm.audit.claim import Claim
+from scratchsvm.audit.claim import Claim, Diagnosis
 from scratchsvm.audit.posing import with_constant
 from scratchsvm.audit.preprocessing import DENSE_ENTRIES, Move, roundings, scalings, stored_as
 from scratchsvm.audit.trial import Trial
@@ -22,7 +22,7 @@ VALUES = ("decision_values", "probe_values")
 LEAST_MOVE = 2e-4
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Hypothesis:
     """If `claim` is right for the problem with these `changes`, then "It is optimal <setting>." is true."""
 
@@ -33,6 +33,12 @@ class Hypothesis:
     #: For a change of data or kernel: what becomes of the probes.
     move: Move | None = None
     also: str | None = None  # A second code, where it takes two changes.
+    last_resort: bool = False  # It is so general that it would also hold wherever a simpler one does.
+
+    def diagnoses(self) -> dict[str, Diagnosis]:
+        found = {self.code: f"It is optimal {self.setting}."}
+        found |= {self.also: "Its intercept is penalised too."} if self.also else {}
+        return {code: Diagnosis(code, message) for code, message in found.items()}
 
 
 def hypotheses(trial: Trial, bare: Claim) -> Iterator[Hypothesis]:
@@ -45,6 +51,7 @@ def hypotheses(trial: Trial, bare: Claim) -> Iterator[Hypothesis]:
     yield from other_kernels(trial, bare)
     yield from other_data(trial.problem, bare)
     yield from _single_precision(trial.problem, bare)
+    yield from _class_weights(trial.problem, bare)
 
 
 def conventions(trial: Trial) -> Iterator[Hypothesis]:
@@ -58,6 +65,11 @@ def conventions(trial: Trial) -> Iterator[Hypothesis]:
         "sign", "with the sign of f flipped: f must be positive for the larger label", flipped, {}
     )
     yield Hypothesis("sign", "with the sign of its decision values flipped", claim.times(-1, VALUES), {})
+    if claim.alpha is not None and claim.alpha[0] == 0:
+        moved = replace(claim, alpha=np.roll(claim.alpha, -1))
+        yield Hypothesis(
+            "support", "with each alpha moved up one row: support counts from 0, not 1", moved, {}
+        )
     if claim.w is not None:
         yield Hypothesis("sign", "with -w for w", claim.times(-1, ("w",)), {})
     if claim.alpha is not None and regression:
@@ -125,6 +137,19 @@ def _weights(problem: Problem, bare: Claim) -> Iterator[Hypothesis]:
     if bare.alpha is not None:  # Whichever copy was kept carries the alpha.
         bare = replace(bare, alpha=np.bincount(copies, bare.alpha, len(rows)).astype(float))
     yield from weighted("ignored_row", "with repeated rows counted once", weight * (copies == rows))
+
+
+def _class_weights(problem: Problem, bare: Claim) -> Iterator[Hypothesis]:
+    """Each class's largest alpha shows its cap."""
+    C = getattr(problem.formulation, "C", np.inf)
+    if bare.alpha is None or problem.task != "classification" or C == np.inf:
+        return
+    shares = bare.alpha / np.where(problem.sample_weight > 0, C * problem.sample_weight, np.inf)
+    factors = np.array([shares[problem.label == side].max() for side in (0, 1)])
+    if factors.min() > 0:
+        setting = f"with the weight {factors[0]:.4g} for the smaller label and {factors[1]:.4g} for the other"
+        changes = {"sample_weight": problem.sample_weight * factors[problem.label]}
+        yield Hypothesis("weights", setting, bare, changes, last_resort=True)
 
 
 def _losses(problem: Problem, bare: Claim) -> Iterator[Hypothesis]:

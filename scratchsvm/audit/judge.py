@@ -9,7 +9,7 @@ import numpy as np
 from scratchsvm.audit import evidence
 from scratchsvm.audit.claim import Case, Tolerances
 from scratchsvm.audit.report import Part, Report
-from scratchsvm.audit.trial import Trial
+from scratchsvm.audit.trial import NU_TOO_SMALL, Trial
 from scratchsvm.audit.verdict import PASSING, Ruling, rule
 from scratchsvm.fit import Fit
 from scratchsvm.kernels import Linear
@@ -34,6 +34,7 @@ class Submission:
     advice: str = ""  # What usually helps when this kind of model is suboptimal for no other cause.
     constant: float | None = None  # The value of the feature whose weight serves as the intercept.
     against_the_rest: bool = False
+    doubt: str = ""  # Why these may not be the data that it was trained on.
 
     @property
     def intercept(self) -> str:
@@ -71,7 +72,8 @@ def judge(
             part = replace(part, diagnoses=tuple(search.run()))
             notes += ["The search for causes ran out of time before all were tried."] * search.cut_short
         parts.append(part)
-        if submission.advice and part.verdict == "suboptimal" and searches and not part.diagnoses:
+        unexplained = all(found.code == "early_stop" for found in part.diagnoses)
+        if submission.advice and part.verdict == "suboptimal" and searches and unexplained:
             notes.append(submission.advice)
         notes += _notes(trial, ruling)
         unchecked += [] if ruling.verdict == "invalid" else _unchecked(trial)
@@ -110,7 +112,7 @@ def _part(trial: Trial, ruling: Ruling) -> Part:
 def _notes(trial: Trial, ruling: Ruling) -> list[str]:
     notes = [f"This assumes that {x}." for x in assumptions_of(trial.problem.kernel, trial.convexity.verdict)]
     if trial.solved and trial.divided and trial.reference.status != "infeasible":
-        notes += [note for note in trial.reference.notes if "nu is too small" in note]
+        notes += [note for note in trial.reference.notes if NU_TOO_SMALL in note]
     if trial.backward and trial.leeway > 1:
         notes.append(
             "The margin is narrow beside the usual stopping rule, so the backward tolerance is widened."

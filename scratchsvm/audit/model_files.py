@@ -8,8 +8,8 @@ import numpy as np
 
 from scratchsvm import multiclass, validation
 from scratchsvm.arrays import Data, Index, dense, is_sparse
-from scratchsvm.audit.claim import Case, Claim
-from scratchsvm.audit.judge import Submission
+from scratchsvm.audit.claim import Case, Claim, Tolerances
+from scratchsvm.audit.judge import Submission, judge
 from scratchsvm.audit.matching import by_target, match_rows
 from scratchsvm.audit.posing import linear_cases, pair_case, probe_rows, refuse_unknown
 from scratchsvm.audit.preprocessing import DENSE_ENTRIES, scalings
@@ -34,6 +34,8 @@ LOSSES = {
     "squared epsilon-insensitive": ("epsilon-svr", True),
     "one-class": ("one-class", False),
 }
+#: The solvers that take -R, which with -B 1 leaves the intercept out of the penalty.
+MAY_FREE_THE_BIAS = ("L2R_L2LOSS_SVC", "L2R_L2LOSS_SVR")
 
 
 def read_model(text: str, source: str) -> LibsvmModel | LiblinearModel:
@@ -202,11 +204,26 @@ def _liblinear(
     elif model.labels and model.labels[0] < model.labels[1]:
         w, b = -w, -b
     claims = [Claim(w=own, b=float(constant)) for own, constant in zip(w, b, strict=True)]
-    return Submission(
-        problem,
-        linear_cases(problem, claims, model.bias, problem.sample_weight),
-        f"LIBLINEAR model ({model.solver_type})",
-        advice="LIBLINEAR stops early by default. Train with a smaller -e, such as 1e-4.",
-        constant=model.bias,
-        against_the_rest=len(w) > 1,
-    )
+
+    def posed(problem: Problem, constant: float | None, *notes: str) -> Submission:
+        return Submission(
+            problem,
+            linear_cases(problem, claims, constant, problem.sample_weight),
+            f"LIBLINEAR model ({model.solver_type})",
+            notes,
+            advice="LIBLINEAR stops early. Train with a smaller -e, such as 1e-4, and heed any warning of too many "
+            "iterations.",
+            constant=constant,
+            against_the_rest=len(w) > 1,
+        )
+
+    def passes(submission: Submission) -> bool:
+        return judge(submission, Tolerances(), diagnose=False).passed
+
+    if model.solver_type in MAY_FREE_THE_BIAS and model.bias == 1 and not passes(posed(problem, 1.0)):
+        free = problem.replace(
+            intercept=True, sample_weight=problem.sample_weight, class_weight=settings.get("class_weight")
+        )
+        if passes(posed(free, None)):
+            return posed(free, None, "It is right for a free intercept (-R), which the file does not record.")
+    return posed(problem, model.bias)

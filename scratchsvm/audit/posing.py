@@ -47,11 +47,16 @@ def differences(one: Problem, other: Problem) -> list[str]:
     """List how two problems differ."""
     if one is other:
         return []
-    if not (same(one.X, other.X) and np.array_equal(one.label, other.label)):
+    if not (same(one.X, other.X)):
         found = ["the rows or their features"]
+    elif one.task == other.task and not np.array_equal(one.label, other.label):
+        found = ["the labels"]
     else:
         found = ["the targets"] * (one.task == other.task == "regression" and not same(one.y, other.y))
-    if one.n_samples == other.n_samples and not same(one.weight, other.weight, SAME_NUMBER):
+    # C and the weights count only as their product.
+    C, other_C = (getattr(p.formulation, "C", 1.0) for p in (one, other))
+    same_costs = C < np.inf and same(C * one.weight, other_C * other.weight, SAME_NUMBER)
+    if one.n_samples == other.n_samples and not (same_costs or same(one.weight, other.weight, SAME_NUMBER)):
         found.append("the weights of the rows")
     first, second = (
         {"formulation": p.formulation.name, "kernel": getattr(p.kernel, "label", p.kernel.name)}
@@ -59,7 +64,7 @@ def differences(one: Problem, other: Problem) -> list[str]:
         | p.kernel.parameters
         for p in (one, other)
     )
-    for name in (name for name in first if name in second):
+    for name in (name for name in first if name in second and not (name == "C" and same_costs)):
         a, b = first[name], second[name]
         if a != b and not (isinstance(a, float) and np.isclose(a, b, SAME_NUMBER, 0)):
             found.append(f"{name} ({a:g} and {b:g})" if isinstance(a, float) else f"{name} ({a} and {b})")
@@ -104,12 +109,12 @@ def linear_cases(
     else:
         own = problem
     if len(claims) == 1:
-        yield Case(own, claims[0])
+        yield Case(own, claims[0], constant=constant)
         return
     for label, claim in zip(np.unique(problem.y), claims, strict=True):
         chosen = problem.y == label
         one = own.replace(y=chosen, sample_weight=np.where(chosen, problem.weight, rest_weight))
-        yield Case(one, claim, f"{label} against the rest")
+        yield Case(one, claim, f"{label} against the rest", constant=constant)
 
 
 def _absorbed(claim: Claim, constant: float) -> Claim:

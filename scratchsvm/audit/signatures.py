@@ -9,7 +9,7 @@ from scratchsvm.arrays import Vector, first_copy
 from scratchsvm.audit import estimates
 from scratchsvm.audit.claim import Claim, Diagnosis
 from scratchsvm.audit.multipliers import repaired
-from scratchsvm.audit.trial import Trial
+from scratchsvm.audit.trial import NU_TOO_SMALL, Trial
 from scratchsvm.rounding import Ball, Interval
 
 #: A formula explains b if it gives it to this share of the margin, which chance seldom does.
@@ -18,14 +18,37 @@ FORMULA_MATCH = 1e-5
 PRUNED_SHARE = 0.2
 
 
+def shifted_values(trial: Trial) -> Diagnosis:
+    """Describe reported values that are right but for a constant."""
+    view = next(view for view in trial.views if view.g.squared_norm is None)
+    change = np.median(view.f - trial.optimum.g.values.mid[view.rows])
+    off = change - np.clip(change, trial.optimum.low.mid, trial.optimum.high.mid)
+    said = f"every value is {abs(off):.4g} too {'high' if off > 0 else 'low'}"
+    return Diagnosis("intercept", f"The decision values are right but for the intercept: {said}.")
+
+
+def constant_weight(trial: Trial, passes: Callable[[Claim], bool]) -> Diagnosis | None:
+    """Test the intercept of a model that holds it as the weight of a last, constant feature."""
+    w, constant = trial.claim.w, trial.case.constant
+    if not constant or w is None or (best := trial.reference.w) is None:
+        return None
+    if not passes(Claim(w=np.append(w[:-1], best[-1]))):
+        return None
+    said = f"b = {w[-1] * constant:.6g} is wrong. The optimal b is {best[-1] * constant:.6g}."
+    return Diagnosis("intercept", f"Your weights are right; the intercept is not. {said}")
+
+
+def no_margin(trial: Trial) -> Diagnosis | None:
+    """Where nu-SVC's optimal w is 0, a solver divides what it has left over by a rho that is left over too."""
+    notes = trial.reference.notes if trial.divided and trial.solved else ()
+    said = "The optimal w is 0, so this model is its solver's noise divided by rho."
+    return next((Diagnosis("no_margin", said) for note in notes if NU_TOO_SMALL in note), None)
+
+
 def intercept(trial: Trial, claim: Claim, passes: Callable[[Claim], bool]) -> Diagnosis:
     """Describe the intercept of a claim that passes without it."""
     if claim.alpha is None and claim.w is None:
-        view = trial.views[0]
-        change = np.median(view.f - trial.optimum.g.values.mid[view.rows])
-        off = change - np.clip(change, trial.optimum.low.mid, trial.optimum.high.mid)
-        said = f"every value is {abs(off):.4g} too {'high' if off > 0 else 'low'}"
-        return Diagnosis("intercept", f"The decision values are right but for the intercept: {said}.")
+        return shifted_values(trial)
     g = estimates.raw_values(trial.problem, claim)
     assert g is not None
     program, b = trial.scene.program, claim.b or 0.0
@@ -84,7 +107,11 @@ def in_multipliers(trial: Trial, passes: Callable[[Claim], bool]) -> Iterator[Di
         optimal = np.bincount(fit.rows, fit.alpha, len(alpha))
         lost = (alpha == 0) & (optimal != 0) & (np.abs(optimal) < np.abs(alpha[alpha != 0]).min())
         lost &= np.abs(optimal) <= PRUNED_SHARE * np.abs(alpha).max()
-        if lost.any() and passes(Claim(alpha=np.where(lost, optimal, alpha))):
+        restored = np.where(lost, optimal, alpha)
+        if lost.any() and trial.scene.program.groups:  # Its own were a little different, as their sum shows.
+            signs = estimates.coefficients(trial.problem, np.ones(len(alpha)))
+            restored[lost] += signs[lost] * (signs @ (optimal - restored)) / lost.sum()
+        if lost.any() and passes(Claim(alpha=restored)):
             said = (
                 f"Small multipliers were set to 0: it is optimal once {lost.sum()} of them, up to "
                 f"{np.abs(optimal[lost]).max():.3g}, are put back. Keep every alpha above 0."
@@ -128,7 +155,10 @@ def _unfinished(trial: Trial, passes: Callable[[Claim], bool]) -> Iterator[Diagn
     if not alpha.any():
         said = "Every alpha is still 0. A fixed floor on the step does this where C is small or X is large."
         yield Diagnosis("stalled", said)
-    said = f"The multipliers are feasible but unfinished: {evidence}. An early stop or a stale cache leaves this."
+    said = (
+        f"The multipliers are feasible but unfinished: {evidence}. "
+        "An early stop or a stale cache leaves this, and so does solving another problem."
+    )
     yield Diagnosis("early_stop", said)
 
 

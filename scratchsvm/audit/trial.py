@@ -32,6 +32,8 @@ from scratchsvm.verify.objective import primal_bound
 MOST_LEEWAY = 10.0
 #: LinearSVC leaves the weights of rare features several tolerances off, with an objective right to six digits.
 SQUARED_W_LEEWAY = 10.0
+#: How our own fit says that nu-SVC has no margin.
+NU_TOO_SMALL = "nu is too small"
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,7 @@ class Trial:
         self.forward: Interval | None = None
         self.nearest: Target | None = None
         self.solved = self.by_objective = False
+        self._in_objective = np.inf
 
     @cached_property
     def reference(self) -> Fit:
@@ -131,6 +134,17 @@ class Trial:
             return self.reference.objective
         return self.own_bounds[0] if self.backward and self.own_bounds else None
 
+    @property
+    def error(self) -> float:
+        """The least of the errors measured so far, each as a share of its tolerance."""
+        backward, forward = (np.inf if e is None else e.upper for e in (self.backward, self.forward))
+        return float(
+            min(
+                backward / self.tolerances.backward,
+                min(forward, self._in_objective) / self.tolerances.forward,
+            )
+        )
+
     def passes_by_own_alpha(self) -> bool:
         if self.own is None:
             return False
@@ -152,7 +166,7 @@ class Trial:
         errors = (distance(self.scene, view, self.optimum, self.scales) for view in self.views)
         self.forward = largest(*errors, self._dual_error())
         if self.scene.program.squared and self.forward.upper > self.tolerances.forward:
-            error = self._squared_error()
+            error = self._in_objective = self._squared_error()
             if error <= self.tolerances.forward:
                 self.forward, self.by_objective = Interval(0.0, error), True
         return self.forward

@@ -5,14 +5,14 @@ exactly optimal for slightly moved margins (backward), or close to the optimum i
 proved far from the optimum and no such model was found. Otherwise it is undecided.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
 from scratchsvm.audit import consistency
 from scratchsvm.audit.claim import Diagnosis, non_finite
-from scratchsvm.audit.distance import ZERO, largest
+from scratchsvm.audit.distance import ZERO, distance, largest
 from scratchsvm.audit.multipliers import infeasibilities
 from scratchsvm.audit.trial import Trial
 from scratchsvm.rounding import Interval
@@ -82,7 +82,7 @@ def _weigh(trial: Trial) -> Ruling:
     degenerate = trial.divided and not trial.reference.certificate.norm.lower > 0
     if degenerate and not np.ptp(trial.views[0].f) > tolerances.forward:
         return Ruling("undecided", "The optimal w may be 0, and then nu-SVC has no margin to divide by.")
-    beyond = forward.lower > tolerances.forward * (ONE_ERROR_ALONE if blind else 1)
+    beyond = _probes_convict(trial, forward) if blind else forward.lower > tolerances.forward
     if beyond and (trial.backward or forward).lower > tolerances.backward:
         said = (
             f"It is at least {_ends(forward)[0]} from the optimum; the tolerance is {tolerances.forward:g}."
@@ -95,6 +95,16 @@ def _weigh(trial: Trial) -> Ruling:
     return Ruling(
         "undecided", "The proved bounds are too wide to put its error on either side of the tolerance."
     )
+
+
+def _probes_convict(trial: Trial, forward: Interval) -> bool:
+    """With a small C, all of w can lie within a healthy solver's stopping rule, but a healthy w is not 0."""
+    view, scales = trial.views[0], trial.scales
+    in_margins = distance(
+        trial.scene, view, trial.optimum, replace(scales, least_w=scales.unit / scales.radius)
+    )
+    visible = in_margins.lower > trial.tolerances.backward or not np.ptp(view.f) > 0
+    return bool(visible and forward.lower > ONE_ERROR_ALONE * trial.tolerances.forward)
 
 
 def _passed(trial: Trial, *, backward: bool) -> Ruling:
@@ -151,7 +161,9 @@ def _weigh_objective(trial: Trial) -> Ruling:
     reported, bounds = trial.claim.objective, trial.reference.objective
     assert reported is not None
     over = Interval(reported, reported) - bounds
-    error = largest(over, -over, ZERO) / max(abs(bounds.mid), consistency.least_objective(trial))
+    # LIBSVM minimises, and prints the optimum with the other sign.
+    apart = over if reported * bounds.mid >= 0 else Interval(-reported, -reported) - bounds
+    error = largest(apart, -apart, ZERO) / max(abs(bounds.mid), consistency.least_objective(trial))
     if error.upper <= trial.tolerances.backward:
         return Ruling(
             "within_tolerance", f"The objective is within a share {error.upper:.2g} of the optimum."
