@@ -9,7 +9,7 @@ from scipy.sparse import csr_matrix
 from sklearn import svm
 from sklearn.compose import make_column_transformer
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import TargetEncoder
+from sklearn.preprocessing import TargetEncoder, scale
 from test_audit_claims import PAIR, sample
 from test_audit_models import TARGET, THREE, TWO, WEIGHT, X
 
@@ -59,6 +59,19 @@ def test_probes_of_a_healthy_fit_at_a_small_C_are_not_convicted(seed):
     assert check(problem, probe=X, probe_values=np.full(60, values.mean()), diagnose=False).failed
 
 
+@pytest.mark.parametrize(
+    ("seed", "width", "apart", "gamma"), [(147192, 2, 0, 0.05), (571378, 1, 0, 0.1), (818418, 1, 2, 1.0)]
+)
+def test_values_of_a_healthy_fit_at_a_huge_C_are_not_convicted(seed, width, apart, gamma):
+    rng = np.random.default_rng(seed)
+    y = np.r_[1, -1, np.where(rng.random(100) < 0.45, 1, -1)[2:]]
+    rows = scale(rng.normal(size=(100, width)) + apart * y[:, None] * rng.normal(size=width))
+    model, problem = svm.SVC(C=1e4, gamma=gamma).fit(rows, y), Problem(rows, y, C=1e4, gamma=gamma)
+    values, b = model.decision_function(rows), model.intercept_[0]
+    assert check(problem, decision_values=values, b=b).passed
+    assert not check(problem, probe=rows, probe_values=values).failed
+
+
 def test_pruning_is_found_in_an_answer_that_was_only_near_the_optimum():
     model = svm.SVC(C=10, gamma=0.5).fit(X, TWO)
     alpha = np.bincount(model.support_, np.abs(model.dual_coef_[0]), 60)
@@ -71,6 +84,7 @@ def test_a_wrong_b_beside_right_values():
     report = check(LINEAR, decision_values=F, b=RIGHT.intercept + 0.03)
     assert report.codes == ("intercept",)
     assert "b is given as" in report.diagnoses[0].message
+    assert check(PAIR.replace(X=PAIR.X + 1), decision_values=[-1, 1], b=1).codes == ("intercept", "sign")
 
 
 def test_values_that_hold_another_b():

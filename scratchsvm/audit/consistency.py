@@ -61,6 +61,7 @@ def stray_intercept(trial: Trial) -> Diagnosis | None:
     reach = scene.space.lengths.max() + norm_bound(scene.centre)
     tolerance = trial.tolerances.forward
     open_w = tolerance * min(HIDDEN_ERROR * trial.error, 1) * size_of_w(target, trial.scales)
+    open_w += trial.drift(trial.tolerances.backward * trial.error) if trial.views else 0
     if abs(b - implied) <= tolerance * trial.scales.unit + open_w * reach:
         return None
     return Diagnosis(

@@ -130,6 +130,8 @@ class Search:
         """Record the first hypothesis of each code that holds; failing all, one that holds but for b."""
         held: dict[Hypothesis, float] = {}
         known, partly = dict(self.found), None
+        # A claim that failed by a contradiction alone has no error to divide.
+        wanted = min(self.trial.error / EXPLAINS, 1) if self.trial.error > 1 else 1
         for hypothesis, problem in self._posed(candidates):
             if hypothesis.last_resort and held:
                 continue
@@ -138,7 +140,7 @@ class Search:
             loose = intercept_apart and hypothesis.code in DESPITE_INTERCEPT
             if loose and (rest := error(hypothesis.claim.without_intercept())) > 1:
                 continue
-            if (left := error(hypothesis.claim)) <= min(self.trial.error / EXPLAINS, 1):
+            if (left := error(hypothesis.claim)) <= wanted:
                 held[hypothesis] = left
                 self.found |= hypothesis.diagnoses()
             elif loose and not partly and rest <= self._error_without_intercept / EXPLAINS:

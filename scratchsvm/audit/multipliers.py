@@ -20,6 +20,8 @@ UNUSED_CAP = 100.0
 ROUNDING = 1e-10
 #: Margins are moved by this share of the backward tolerance; the rest is for our own solver's error.
 BAND = 0.8
+#: And by this share in a last attempt, for a model that needs nearly all of it.
+WIDEST_BAND = 0.98
 
 
 def as_terms(scene: Scene, alpha: Vector) -> tuple[Vector, float]:
@@ -115,15 +117,15 @@ def own_candidates(scene: Scene, view: View, terms: Vector, rho: float, allowed:
         yield repaired(program, settled)
 
 
-def recovered(scene: Scene, view: View, rho: float, allowed: float) -> Vector | None:
+def recovered(scene: Scene, view: View, rho: float, allowed: float, *, widest: bool = False) -> Vector | None:
     """Look for multipliers that go with a model which came without any.
 
     Moving every margin that the model nearly touches onto it gives it the widest choice of alpha. So if it is
     optimal for any margins moved so little, it is for these.
     """
     program, r = scene.program, shortfall(scene, view, rho)
-    moves = np.where(np.abs(r) <= BAND * allowed * rho, r, 0)
-    if program.squared or not moves.any():
+    moves = np.where(np.abs(r) <= (WIDEST_BAND if widest else BAND) * allowed * rho, r, 0)
+    if program.squared or not np.abs(moves).max() > widest * BAND * allowed * rho:
         return None
     alpha = find_solver("auto", {})(replace(program, z=program.z - program.y * moves)).alpha
     return None if alpha is None else repaired(program, alpha)

@@ -32,6 +32,8 @@ from scratchsvm.verify.objective import primal_bound
 MOST_LEEWAY = 10.0
 #: LinearSVC leaves the weights of rare features several tolerances off, with an objective right to six digits.
 SQUARED_W_LEEWAY = 10.0
+#: Margins moved by e move w by up to about sqrt(e sum(alpha)). Healthy fits at C = 1e4 stay below this share of it.
+DRIFT = 0.1
 #: How our own fit says that nu-SVC has no margin.
 NU_TOO_SMALL = "nu is too small"
 
@@ -145,6 +147,13 @@ class Trial:
             )
         )
 
+    def drift(self, moved: float) -> float:
+        """Estimate how far a kernel model's w strays when its margins move by this share, which grows with C."""
+        if self.optimum.g.w is not None:
+            return 0.0
+        mass = self.reference.certificate.kkt.alpha.sum() / self.rho
+        return DRIFT * float(np.sqrt(moved * self.scales.unit * mass))
+
     def passes_by_own_alpha(self) -> bool:
         if self.own is None:
             return False
@@ -158,6 +167,7 @@ class Trial:
             yield (alpha := multipliers.recovered(self.scene, self.views[0], self.rho, self._band))
             if self.divided and alpha is not None:  # The moves rested on a rho that is now known better.
                 yield multipliers.recovered(self.scene, self.views[0], self._rho_for(alpha), self._band)
+            yield multipliers.recovered(self.scene, self.views[0], self.rho, self._band, widest=True)
 
         return self._witnessed(candidates())
 

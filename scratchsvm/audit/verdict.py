@@ -98,12 +98,15 @@ def _weigh(trial: Trial) -> Ruling:
 
 
 def _probes_convict(trial: Trial, forward: Interval) -> bool:
-    """With a small C, all of w can lie within a healthy solver's stopping rule, but a healthy w is not 0."""
+    """A healthy stopping rule leaves all of w open at a tiny C, and much of it at a huge one, but never w = 0."""
     view, scales = trial.views[0], trial.scales
     in_margins = distance(
         trial.scene, view, trial.optimum, replace(scales, least_w=scales.unit / scales.radius)
     )
-    visible = in_margins.lower > trial.tolerances.backward or not np.ptp(view.f) > 0
+    harmless = max(
+        trial.tolerances.backward, trial.drift(trial.tolerances.backward) * scales.radius / scales.unit
+    )
+    visible = in_margins.lower > harmless or not np.ptp(view.f) > 0
     return bool(visible and forward.lower > ONE_ERROR_ALONE * trial.tolerances.forward)
 
 
