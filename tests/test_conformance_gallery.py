@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from sklearn.svm import SVC
+from sklearn.svm import SVC, SVR, NuSVC, NuSVR, OneClassSVM
 
 from scratchsvm import check
 from scratchsvm.testing import audit, cases
@@ -134,3 +134,17 @@ def test_weights_kept_from_the_last_fit_are_caught():
 
     card = audit(Keeps(), only="weights-*-linear", isolate=False, shrink=0)
     assert [failure.case.name for failure in card.failures] == ["weights-gone-linear"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "name", "low", "high"),
+    [(NuSVC, "nu", 0.2, 1), (OneClassSVM, "nu", 0, 0.9), (SVR, "epsilon", 0, 1), (NuSVR, "C", 0, 100)],
+)
+def test_a_clipped_parameter_is_caught_in_the_other_formulations(kind, name, low, high):
+    class Clips(kind):
+        def set_params(self, **given):
+            return super().set_params(**given | {name: np.clip(given[name], low, high)})
+
+    card = audit(Clips(), only=["*-nu-*", "*-units-*"], isolate=False, shrink=0)
+    assert card.counts["passed"]
+    assert [failure.judged for failure in card.failures] == [True]

@@ -268,6 +268,14 @@ def test_a_function_is_isolated_too(mishap, verdict):
     assert [outcome.verdict for outcome in card.outcomes] == ["optimal", verdict, "optimal"]
 
 
+@pytest.mark.parametrize("shape", [(2,), (1, 2), (2, 1)])
+def test_a_function_may_return_rows_and_columns(shape):
+    def fit(X, y, C):
+        return {"alpha": np.full(shape, 0.5), "w": np.ones((1, 1)), "b": np.array([-1.0])}
+
+    audit(fit, THREE, isolate=False).assert_passed()
+
+
 def test_a_crash_is_shrunk_too():
     def fit(X, y, C):
         return SVC(kernel="linear", C=C).fit(X, y) if len(y) < 3 else os._exit(1)

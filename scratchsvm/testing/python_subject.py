@@ -15,7 +15,7 @@ from scratchsvm.arrays import Matrix
 from scratchsvm.errors import DeclinedError, InputError
 from scratchsvm.formats.files import listing
 from scratchsvm.formats.json_values import dumps
-from scratchsvm.formats.problem_file import parse_problem
+from scratchsvm.formats.problem_file import CLAIM_KEYS, parse_problem
 from scratchsvm.problem import Problem
 from scratchsvm.result import Result
 from scratchsvm.testing.case import weighted
@@ -111,9 +111,16 @@ def _read_function(function: Callable[..., Any]) -> tuple[dict[str, Any], Callab
     return offer, fit
 
 
+def _flattened(key: str, part: Any) -> Any:
+    """Take a row or a column for a list, and an array of one for a number, as `check` does."""
+    if not isinstance(part, np.ndarray):
+        return part
+    return np.atleast_1d(part.squeeze()) if CLAIM_KEYS.get(key) else part.squeeze()
+
+
 def _claim(answer: Any, problem: Problem, probe: Matrix) -> Mapping[str, Any]:
     if isinstance(answer, Mapping):
-        return answer
+        return {key: _flattened(key, part) for key, part in answer.items()}
     if isinstance(answer, Result):
         values = answer.decision_function(probe)
         return {"alpha": answer.alpha, "w": answer.w, "b": answer.intercept, "probe_values": values}

@@ -21,7 +21,8 @@ def _cases(suite: str, seed: int) -> tuple[Case, ...]:
         made = [replace(case, extreme=True) for case in hard.cases()]
     else:
         made = [*classification.cases(), *oddities.cases(), *variants.kernels(), *variants.essentials()]
-        made += [*variants.formulations(), *variants.regression(), *variants.random_problems(seed)]
+        made += [*variants.formulations(), *variants.regression(), *variants.ranges()]
+        made += variants.random_problems(seed)
     return tuple(case if case.name.startswith("seed-") else _seeded(case, seed) for case in made)
 
 

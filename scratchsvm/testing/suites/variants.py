@@ -19,7 +19,7 @@ from scratchsvm.testing.suites.premises import (
     without_feature,
     without_row,
 )
-from scratchsvm.testing.suites.samples import Poser, apart, blobs, joined, rescaled, wave
+from scratchsvm.testing.suites.samples import Poser, apart, blobs, joined, rescaled, scattered, wave
 
 #: Random problems for each kernel: this many for C-SVC, and one for each other formulation.
 RANDOM_PROBLEMS = 8
@@ -142,6 +142,25 @@ def regression() -> Iterator[Case]:
         yield case("epsilon-svr-c-1e-4", "A tiny C, which is reached.", sample, reached, C=1e-4, **tube)
         point = "Targets near -500 that spread 30 times as far."
         yield case("epsilon-svr-large-targets", point, (X, 30 * y - 600), reached, C=30, **tube)
+
+
+def ranges() -> Iterator[Case]:
+    """The ends of each parameter's usual range, and many rows, where a cap or a floor would show."""
+    case, (X, y) = Poser("rbf"), wave(20, seed=25)
+    classes, many = apart(20, 20, seed=26), scattered(300)
+    for name, sample in {"nu-svc": classes, "one-class": (classes[0], np.ones(40)), "nu-svr": (X, y)}.items():
+        for nu, other in [(0.04, 0.3), (0.95, 0.6)]:
+            point = "nu is near an end of its range."
+            yield case(f"{name}-nu-{nu}", point, sample, notices(setting(nu=other)), formulation=name, nu=nu)
+    for name in ("nu-svc", "one-class", "epsilon-svr", "nu-svr"):
+        sample = many[0], np.ones(300) if name == "one-class" else many[1]
+        point, both = "Many rows, most of them support vectors.", notices(without_row(0), without_row(-1))
+        yield case(f"{name}-rows-300", point, sample, both, formulation=name, gamma=2)
+    for name in ("epsilon-svr", "nu-svr"):
+        for factor in (1e3, 0.03):
+            settings: dict[str, Any] = {"formulation": name, "C": factor, "epsilon": 0.2 * factor}
+            point = f"Targets, C and epsilon are all {factor:g} times the usual."
+            yield case(f"{name}-units-{factor:g}", point, (X, factor * y), mixed, **settings)
 
 
 def random_problems(seed: int) -> Iterator[Case]:
