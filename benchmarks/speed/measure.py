@@ -25,7 +25,8 @@ def seconds(call, *arguments):
 
 @contextmanager
 def new_process():
-    with multiprocessing.get_context("spawn").Pool(1) as pool:
+    # A spawned process would inherit this one's peak of memory.
+    with multiprocessing.get_context("forkserver").Pool(1) as pool:
         pool.apply(time.time)  # Its start is no part of any measurement.
         yield pool
 

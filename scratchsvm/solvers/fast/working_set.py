@@ -106,7 +106,10 @@ class WorkingSet:
         if wanted + 8 * len(rows) ** 2 + whole.cache.nbytes > self.room:
             whole.cache.clear(self.room / 20)
         left = self.room - max(whole.cache.nbytes, self.room / 20)
-        rounds = max(min(wanted, 0.8 * left), left - 8 * len(rows) ** 2)
+        share = (
+            0.8 if 8 * COPIES * free.sum() ** 2 < 0.8 * left else 0.1
+        )  # Unless no round can hold them all.
+        rounds = max(min(wanted, share * left), left - 8 * len(rows) ** 2)
         cache = RowCache(program.kernel, points, np.float64, left - rounds)
 
         coef = program.coef(program.y * self.beta)
