@@ -30,7 +30,8 @@ class State:
     @property
     def missing(self) -> Vector:
         """What each group's sum lacks; rounding makes it drift."""
-        return self.totals - (self.sums * self.beta).sum(axis=1)  # NumPy adds in pairs, which rounds less.
+        reached: Vector = (self.sums * self.beta).sum(axis=1)  # NumPy adds in pairs, which rounds less.
+        return np.asarray(self.totals - reached)
 
     def entering(self) -> Index:
         """Return the terms that want to leave their bounds."""
