@@ -3,8 +3,8 @@
 #: One-vs-one trains k (k - 1) / 2 models; more classes than this is nearly always a mistaken label column.
 MAX_CLASSES = 500
 
-#: A model stores one weight per feature, so a stray index of two billion would ask for 16 GB.
-MAX_FEATURES = 50_000_000
+#: A linear fit keeps some ten numbers for each feature, used or not: under a gigabyte at this width.
+MAX_FEATURES = 10_000_000
 
 #: Higher powers overflow on all but tiny inputs, and their exact values grow to megabytes.
 MAX_DEGREE = 100

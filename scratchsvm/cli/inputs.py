@@ -75,7 +75,7 @@ def read_inputs(
         test = test.following(train.recipe)
     elif holdout.test is not None:
         classes = np.unique(train.y) if train.task == "classification" and train.y is not None else None
-        options = replace(options, task=train.task)
+        options = replace(options, task=train.task, label=None)  # The recipe finds it by name.
         test = load_like(
             holdout.test, train.recipe, options, classes=classes, need_labels=train.task != "one-class"
         )

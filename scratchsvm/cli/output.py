@@ -1,6 +1,5 @@
 """Printing. Text is never markup here, so nothing in a user's file can restyle or command the terminal."""
 
-import re
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -8,8 +7,10 @@ from contextlib import contextmanager
 from enum import IntEnum
 from typing import Any
 
-#: Control characters but tab and newline, and the marks that reverse the direction of text.
-_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+from scratchsvm.formats.files import printable
+
+#: Layout, and the soft hyphen, joiners and direction marks that ordinary words hold in some scripts.
+_HARMLESS = "\t\n\u00ad\u200c\u200d\u200e\u200f"
 #: Where standard error is a log and not a terminal, progress is one line this often.
 _LOG_SECONDS = 10
 
@@ -24,14 +25,9 @@ class Status(IntEnum):
     INTERRUPTED = 130
 
 
-def printable(text: object) -> str:
-    """Return text with terminal escapes spelled out."""
-    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], str(text))
-
-
 def say(text: object = "", *, aside: bool = False) -> None:
     """Print to standard output or, as an aside, to standard error."""
-    print(printable(text), file=sys.stderr if aside else sys.stdout, flush=True)
+    print(printable(text, _HARMLESS), file=sys.stderr if aside else sys.stdout, flush=True)
 
 
 def say_json(document: Any) -> None:

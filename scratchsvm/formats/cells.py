@@ -26,6 +26,8 @@ _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([, '])\d{3}(?:\1\d{3})*(?:\.\d*)?")
 _TWO_READINGS = r"[1-9]\d{0,2}[.,]\d{3}(?![\d.,]|[eE][-+\d])"
 _LEAD = r"(?m)^[^\w\n.,]*+"
 AMBIGUOUS = re.compile(_LEAD + _TWO_READINGS)
+#: Whoever pads decimals with zeros pads whole numbers too, so 1.200 beside 950 may well be over a thousand.
+PADDED, WHOLE = re.compile(r"(?m)\.\d\d0 *$"), re.compile(r"(?m)^ *-?[1-9]\d{1,2} *$")
 _POINT = re.compile(rf"{_LEAD}(?!{_TWO_READINGS})(?:[\d, ']*+\.\d++|\d{{1,3}}(?:,\d{{3}}){{2,}})(?![.,\d])")
 #: A number with something short around it: $5, 5.1 cm, (5), 5-.
 DECORATED = re.compile(r"([^\w.,]{0,3}?)[-+]?([^\w\s.,+-]?) ?\d[\d.,' ]{0,30}?((?![.,' ])\D{1,8})?")

@@ -89,7 +89,8 @@ def _decimal_mark(table: Table, j: int) -> str:
         return "."
     if len(table.marks) == 1:
         return next(iter(table.marks))
-    if not table.marks and "," not in text and table.separator != ";":
+    european = table.separator == ";" or table.usual_mark == "," or "," in text
+    if not (table.marks or european or (cells.PADDED.search(text) and cells.WHOLE.search(text))):
         return "."
     row = text.count("\n", 0, doubt.start())
     raise InputError(

@@ -6,8 +6,10 @@ import io
 import json
 import lzma
 import os
+import re
 import secrets
 import shutil
+import unicodedata
 import zipfile
 import zlib
 from collections import Counter
@@ -24,8 +26,23 @@ PathLike = str | os.PathLike[str]
 #: into Thai. Text in another code page gets the wrong letters, but different words stay different.
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252"]
 
+#: Terminal colours, padding NULs, zero-width spaces, and the byte-order marks of files joined end to end.
+_INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\0\x1a\u200b\ufeff]")
+#: Unicode's categories of characters that control a display, break a line, or are no characters at all.
+_UNPRINTABLE = ("Cc", "Cf", "Cs", "Cn", "Zl", "Zp")
+
 #: Longer values are cut short in messages, so that one bad cell cannot fill the screen.
 _QUOTE_LENGTH = 60
+
+
+def printable(value: object, keep: str = "") -> str:
+    """Return text with its control characters, but for those in `keep`, written out as escapes."""
+
+    def escaped(match: re.Match[str]) -> str:
+        hidden = match[0] not in keep and unicodedata.category(match[0]) in _UNPRINTABLE
+        return ascii(match[0])[1:-1] if hidden else match[0]
+
+    return re.sub("[^ -~]", escaped, str(value))
 
 
 def quote(value: object) -> str:
@@ -96,6 +113,12 @@ def decode(content: bytes, path: PathLike) -> str:
     if not text or text.isspace():
         raise InputError(f"{path} is empty.")
     return text
+
+
+def visible(text: str) -> str:
+    """Return a data file's text without what nobody sees in it."""
+    plain = text.isascii() and not any(character in text for character in "\0\x1a\x1b")
+    return text if plain else _INVISIBLE.sub("", text)
 
 
 def read_text(path: PathLike) -> str:

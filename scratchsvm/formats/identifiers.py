@@ -6,11 +6,16 @@ import numpy as np
 
 from scratchsvm.arrays import Vector
 from scratchsvm.errors import InputError
+from scratchsvm.formats.files import quote
 from scratchsvm.formats.table import Table
 
 _ID_NAME = re.compile(r"(.* )?(id|uuid|guid)|id .*|index|idx|row ?(id|names?|number|no)|unnamed 0( \d)?")
 #: These names mean an identifier only above values that hardly repeat: not so "number of rooms" or "acid".
-_MAYBE_ID_NAME = re.compile(r".*id|(.* )?(no|nr|num|number|code|key|row)|")
+_MAYBE_ID_NAME = re.compile(
+    r".*id|(.* )?(no|nr|num|number|code|key|row)|"
+    r"s[lr]?no|serial|obs|observation|sample|subject|patient|case|record|"
+)
+_SUMMARY = re.compile(r"(?i)\s*(average|avg|mean|median|overall|subtotal)\W*")
 _DATE = re.compile(r"\d{1,4}[-/]\w{1,3}[-/]\d{1,4}\b.*|\d{1,2} \w+ \d{4}")
 
 #: Identifiers repeat a little where a subject was measured twice.
@@ -63,9 +68,15 @@ def why_numbers_identify(table: Table, j: int, values: Vector) -> str | None:
 
 def why_words_identify(table: Table, j: int) -> str | None:
     """Return why a text column is an identifier, or None if it is not."""
+    column = table.cells(j)
+    distinct, count = set(column), len(column)
+    if len(distinct) == count >= _ENOUGH_ROWS and _SUMMARY.fullmatch(column[-1]):
+        raise InputError(
+            f"{table.place(count - 1, j)}: {quote(column[-1])} looks like a summary of the rows above. "
+            f"Delete that line, or pass --drop {table.argument(j)} if it is data."
+        )
     if named_as_id(table, j):
         return "an identifier"
-    distinct, count = set(table.cells(j)), len(table.lines)
     if len(distinct) == count > 2 or len(distinct) > max(_MANY_VALUES, count / 2):
         return f"{len(distinct):,} different texts in {count:,} rows"
     if len(distinct) > _MANY_VALUES and 2 * sum(bool(_DATE.fullmatch(word)) for word in distinct) > len(

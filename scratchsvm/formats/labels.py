@@ -31,7 +31,8 @@ def read_labels(
     """Return a column's labels, and the rows that have none."""
     if regression or not verbatim:
         numbers = read_numbers(table, j, decimal)
-        if regression or is_numeric(table, j, numbers):
+        rounded = np.any(np.isfinite(numbers.values) & (np.abs(numbers.values) >= _LARGEST_WHOLE))
+        if regression or (is_numeric(table, j, numbers) and not rounded):
             remedy = f" If the labels are words, pass --text {table.argument(j)}."
             check_numbers(
                 table, j, numbers, " Regression needs numbers: see --label." if regression else remedy

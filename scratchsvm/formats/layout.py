@@ -156,7 +156,8 @@ def _is_units(cells: list[str], columns: _Columns) -> bool:
     worded = any(
         not is_missing(cells[j]) and cells[j][0] not in "([" for j in columns.textual if j < len(cells)
     )
-    return bool(columns.numeric) and not worded and not any(map(_is_quantity, cells))
+    gaps = all(map(is_missing, cells))  # A row of gaps is data, for --missing to deal with.
+    return bool(columns.numeric) and not (worded or gaps or any(map(_is_quantity, cells)))
 
 
 def _names_are_numbers(row: Row, columns: _Columns, source: str) -> bool:

@@ -6,12 +6,14 @@ from itertools import islice
 import numpy as np
 
 from scratchsvm.errors import InputError
-from scratchsvm.formats.files import quote
+from scratchsvm.formats.files import quote, visible
 from scratchsvm.formats.labels import read_labels
 from scratchsvm.formats.numbered_data import Numbered
 from scratchsvm.formats.table import Table, lines_of
 
 _PAIRS = re.compile(r"\s*+(?:[^\s:;]++\s++)?(?:(?:qid|-?[0-9]++):[^\s;]*+(?:\s++|$))++")
+#: Meant as LIBSVM data, with decimal commas, named features or a space after the colon; nonsense as a table.
+_MISWRITTEN = re.compile(r"[-+]?\d++(?:\s++\w++: ?[-+]?\d[-+\d.,eE]*+){2,}+")
 _START = re.compile(r"\s*(?:([^\s:]++)(?:\s+|$))?(qid:\S+)?")
 #: A row whose features are all zero is just a label, so the first line need not show the format.
 _SAMPLE_LINES = 100
@@ -21,11 +23,11 @@ def is_libsvm_data(text: str) -> bool:
     """Tell whether some early line is a label followed by nothing but index:value pairs."""
     contents = (content for line in lines_of(text) if (content := line.partition("#")[0].strip()))
     sample = [line for line in islice(contents, _SAMPLE_LINES) if ":" in line or len(line.split()) > 1]
-    return (
-        2 * sum(bool(_PAIRS.fullmatch(line)) and "," not in line.split()[-1] for line in sample)
-        >= len(sample)
-        > 0
+    fitting = sum(
+        bool((_PAIRS.fullmatch(line) and "," not in line.split()[-1]) or _MISWRITTEN.fullmatch(line))
+        for line in sample
     )
+    return 2 * fitting >= len(sample) > 0
 
 
 def read_libsvm_data(text: str, source: str, *, regression: bool) -> Numbered:
@@ -34,7 +36,7 @@ def read_libsvm_data(text: str, source: str, *, regression: bool) -> Numbered:
 
     labels, rows, lines = [], [], []
     queries = False
-    for number, line in enumerate(lines_of(text), 1):
+    for number, line in enumerate(lines_of(visible(text)), 1):
         content = line.partition("#")[0].rstrip()
         if content and (start := _START.match(content)):
             if "," in (start[1] or ""):

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from scratchsvm.arrays import Mask
 from scratchsvm.errors import InputError
 from scratchsvm.formats import labels
 from scratchsvm.formats.bundled import BUNDLED, bundled_table
@@ -85,6 +86,8 @@ def load_like(
         )
         known = np.isin(y, classes) if labels.is_text(y) == verbatim else np.zeros(len(y), dtype=bool)
         dataset = replace(dataset, y=y)
+        if isinstance(data, Table) and not (data.named and recipe.named) and options.label is None:
+            _check_position(dataset.source, y, known, classes, some=only_known)
         if not known.any():
             fault = f"the labels are {listing(np.unique(y), 5)}, but the model's are {listing(classes, 5)}."
             if need_labels:
@@ -94,6 +97,17 @@ def load_like(
             dataset = dataset.take(np.flatnonzero(known))
             dataset = dataset.noting(f"Left out {np.sum(~known):,} rows of other classes (--classes).")
     return dataset.following(recipe)
+
+
+def _check_position(source: str, y: NDArray[Any], known: Mask, classes: NDArray[Any], *, some: bool) -> None:
+    """Columns matched by position are out of place if the label's holds neither classes nor a placeholder."""
+    strange = np.unique(y[~known])
+    if known.mean() <= (0 if some else 0.5) and not set(strange.tolist()) <= {0, "0"}:
+        raise InputError(
+            f"{source}: columns are matched by position, but where the label should be stand {listing(strange, 5)}"
+            f", and the model's are {listing(classes, 5)}. Give it the training file's columns in their order, "
+            "or give both files a header."
+        )
 
 
 def task_of(formulation: str | None) -> Task:
@@ -138,14 +152,18 @@ def _open(source: PathLike, options: ReadOptions, recipe: Recipe | None = None) 
         return from_arrays(name, file.X, file.y, "A problem file.", file.settings)
     if is_libsvm_data(text):
         return read_libsvm_data(text, name, regression=options.task == "regression")
-    header = _header_like(text, recipe) if options.header is None and recipe else options.header
+    header = _header_like(text, recipe, name) if options.header is None and recipe else options.header
     return parse_table(text, name, header)
 
 
-def _header_like(text: str, recipe: Recipe) -> bool | None:
+def _header_like(text: str, recipe: Recipe, source: str) -> bool | None:
     """Say whether a new table has a header, where the training file knows what a few rows cannot show."""
-    if recipe.named:  # The names may be numbers, such as years; single digits are too likely to be data.
-        first = {cell for cell in re.split(r'[\t;,|"]', text[: text.find("\n")]) if len(cell) > 1}
-        return True if first.issuperset(column.name for column in recipe.columns) else None
+    if recipe.named:  # The names may be numbers, such as years, or pandas' 0, 1, 2.
+        first = set(re.split(r'[\t;,|"]', text[: text.find("\n")]))
+        if not first.issuperset(column.name for column in recipe.columns):
+            return None
+        if all(len(cell) == 1 and cell.isdigit() for cell in first) and "." not in text:
+            raise InputError(f"{source}, line 1 could be column names or data. Pass --header or --no-header.")
+        return True
     all_words = recipe.columns and all(column.categories is not None for column in recipe.columns)
     return False if all_words else None

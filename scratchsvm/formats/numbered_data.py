@@ -111,6 +111,11 @@ def follow_numbered(data: Numbered, recipe: Recipe, options: ReadOptions) -> Dat
         )
     width, notes = recipe.n_given or recipe.n_features, data.notes
     X = _align(data, recipe.first_index, width, options.precomputed) if is_sparse(data.X) else data.X
+    if is_sparse(X) and recipe.first_index == 0 and X.shape[1] == width + 1 and 0 not in X.indices:
+        raise InputError(
+            f"{data.source} seems to have indices 1 to {width}, but the training data's are 0 to {width - 1}. "
+            "Write both files with the same index base; if they have it, add 0:0 to a row."
+        )
     # LIBSVM data may use a feature that happened to be zero in every training row. Distances include it.
     if X.shape[1] > width and is_sparse(X) and not recipe.columns and not options.precomputed:
         extra = np.unique(X.indices[X.indices >= width])

@@ -37,6 +37,7 @@ class Recipe:
     layout: tuple[str, ...] = ()
     named: bool = False
     label: str | None = None
+    decimal: str = "."
     #: For LIBSVM data and arrays: the number of the first feature, how many the file had, and, where only
     #: some are used, their positions.
     first_index: int = 1

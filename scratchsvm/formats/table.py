@@ -5,7 +5,7 @@ import re
 from array import array
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, islice
 
@@ -14,7 +14,7 @@ import numpy as np
 from scratchsvm.arrays import Index
 from scratchsvm.errors import InputError
 from scratchsvm.formats.cells import evident_mark, is_number, tidy
-from scratchsvm.formats.files import quote
+from scratchsvm.formats.files import quote, visible
 from scratchsvm.formats.layout import HASHED, Row, filled, find_layout, is_remark
 from scratchsvm.limits import MAX_TABLE_CELLS, MAX_TABLE_COLUMNS
 
@@ -28,9 +28,7 @@ _FEWEST_SAMPLE_ROWS = 12
 #: Rows held as separate cells at a time: few enough to be gone before the garbage collector looks at them.
 _BATCH_ROWS = 128
 
-#: Terminal colours, padding NULs, zero-width spaces, and the byte-order marks of files joined end to end.
-_INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\0\x1a\u200b\ufeff]")
-_TOTAL = re.compile(r"(?i)(grand )?(totals?|sum):?")
+_TOTAL = re.compile(r"(?i)(grand )?(totals?|sum) ?:?\s*")
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +43,8 @@ class Table:
     lines: Index
     separator: str = ","
     notes: tuple[str, ...] = ()
+    #: The decimal mark of the training file, if this table is to be read like one.
+    usual_mark: str = "."
 
     def cells(self, column: int) -> list[str]:
         return self.columns[column].split("\n")
@@ -73,15 +73,12 @@ class Table:
         if len(rows) == len(self.lines):
             return self
         columns = ("\n".join(np.array(self.cells(j), dtype=object)[rows]) for j in range(len(self.names)))
-        return Table(
-            self.source, self.names, self.named, (*columns,), self.lines[rows], self.separator, self.notes
-        )
+        return replace(self, columns=(*columns,), lines=self.lines[rows])
 
 
 def parse_table(text: str, source: str, header: bool | None = None) -> Table:
     """Read a table. `header` says whether it has a row of column names; None finds out."""
-    if not text.isascii() or any(character in text for character in "\0\x1a\x1b"):
-        text = _INVISIBLE.sub("", text)
+    text = visible(text)
     sample = _sample(text)
     hint = re.match(r'"?sep=([\t;,| ])"?.*', text)
     separator = hint[1] if hint else _separator(sample, source)
@@ -173,6 +170,8 @@ def _rows(text: str, separator: str, source: str) -> Iterator[Row]:
                     raise InputError(f"{source}, line {line}: {unclosed}")
             if cells and (reader.line_num > line or "\n" in cells[-1]):
                 cells = [cell.replace("\n", " ") for cell in cells]
+            if separator == " " and cells[:1] == ["#"]:  # The mark of a comment, or of NumPy's header.
+                cells = [" ".join(cells[:2]), *cells[2:]]
             if any(map(str.strip, cells)):
                 yield line, cells
             line = reader.line_num + 1

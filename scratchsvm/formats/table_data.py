@@ -35,13 +35,14 @@ def learn_table(table: Table, options: ReadOptions) -> Dataset:
     y = None
     if label is not None:
         table, y = _labelled_rows(table, label, options, label in text, notes)
-    used = _features(table, options, label, drop, text, notes)
+    used, decimal = _features(table, options, label, drop, text, notes)
     recipe = Recipe(
         n_features=sum(len(column.features) for _, column, _ in used),
         columns=tuple(column for _, column, _ in used),
         layout=table.names,
         named=table.named,
         label=None if label is None else table.names[label],
+        decimal=decimal,
     )
     dataset = _assemble(table, used, y, recipe, options, notes)
     if label is not None and dataset.y is not None and task == "classification":
@@ -110,7 +111,8 @@ def _labelled_rows(
 
 def _features(
     table: Table, options: ReadOptions, label: int | None, drop: list[int], text: list[int], notes: list[str]
-) -> list[Used]:
+) -> tuple[list[Used], str]:
+    """Return the columns that become features, and their decimal mark."""
     chosen = columns.resolve(table, "--features", options.features)
     if label in chosen:
         raise InputError(f"--features: {table.title(label)} is the label. Name another with --label.")
@@ -147,7 +149,7 @@ def _features(
     notes += ["Numbers have a decimal comma."] * ("," in marks) + _describe(
         [column for _, column, _ in used], table.named
     )
-    return used
+    return used, "," if "," in marks else "."
 
 
 def _describe(used: list[Column], named: bool) -> list[str]:
@@ -233,11 +235,11 @@ def follow_table(
     table: Table, recipe: Recipe, options: ReadOptions, *, verbatim: bool, need_labels: bool
 ) -> Dataset:
     """Read new data as the training data was read; `verbatim` says that the labels are words."""
-    notes = list(table.notes)
+    table, notes = replace(table, usual_mark=recipe.decimal), list(table.notes)
     positions, label = _match_columns(table, recipe, options, notes)
     y = None
     if label is None and need_labels:
-        raise InputError(f"{table.source} has no label column to test against. Name it with --label.")
+        raise InputError(f"{table.source} lacks the label column {quote(recipe.label)} to test against.")
     if label is not None and need_labels:
         table, y = _labelled_rows(table, label, options, verbatim, notes)
     elif label is not None:
@@ -269,6 +271,7 @@ def _match_columns(
     """Return where the recipe's columns stand in this table, and where the label does, if it has one."""
     wanted = [column.name for column in recipe.columns]
     names = table.names
+    given = None if options.label is None else columns.resolve(table, "--label", [options.label])[0]
     if not (table.named and recipe.named):
         unlabelled = tuple(name for name in recipe.layout if name != recipe.label)
         needed = {*wanted, recipe.label}
@@ -277,6 +280,9 @@ def _match_columns(
         fitting = fitting or (
             {tuple(n for n in used if n != recipe.label)} if len(names) == len(wanted) else set()
         )
+        if given is not None:  # The other columns are then the training file's, or the ones that were used.
+            others = {tuple(n for n in layout if n != recipe.label) for layout in (recipe.layout, used)}
+            fitting = {(*rest[:given], "\n", *rest[given:]) for rest in others if len(rest) + 1 == len(names)}
         if len(fitting) != 1:
             raise InputError(
                 f"{table.source} has {len(names)} columns, and names cannot be matched because it or the "
@@ -295,9 +301,11 @@ def _match_columns(
             f"It has {listing(names, 30)}."
         )
     positions = [j for j in found if j is not None]
-    label = None if recipe.label is None else find(recipe.label)
-    if label is None and options.label is not None:
-        label = columns.resolve(table, "--label", [options.label])[0]
+    if given is not None and given in positions:
+        raise InputError(f"--label: {table.title(given)} is one of the model's features.")
+    label = find(recipe.label) if given is None and recipe.label is not None else given
+    if label in positions:  # It only resembles the label's name.
+        label = None
     if spare := [table.names[j] for j in sorted(set(range(len(names))) - {*positions, label})]:
         notes.append(f"Left out {listing(spare)}: not used by the model.")
     return positions, label

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from html import escape
 
-from scratchsvm.teaching.words import printable
+from scratchsvm.formats.files import printable
 
 #: The characters in a line of the terminal, and of a printed page.
 WIDTH, PAGE_WIDTH = 80, 92

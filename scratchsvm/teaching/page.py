@@ -12,12 +12,12 @@ from matplotlib.ticker import MaxNLocator
 
 from scratchsvm.arrays import Matrix
 from scratchsvm.errors import InputError
+from scratchsvm.formats.files import printable
 from scratchsvm.result import Result
 from scratchsvm.teaching import frames, plots
 from scratchsvm.teaching.convergence import convergence
 from scratchsvm.teaching.document import Document
 from scratchsvm.teaching.scene import COLOURS, MOST_CLASSES, SHAPES, class_names, scene_of, support_masks
-from scratchsvm.teaching.words import printable
 
 #: The size of a picture in its own units. Whole numbers of them are finer than a screen.
 WIDTH, HEIGHT = 1200, 900

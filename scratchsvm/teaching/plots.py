@@ -19,7 +19,7 @@ from matplotlib.ticker import MaxNLocator
 
 from scratchsvm.arrays import dense
 from scratchsvm.errors import InputError
-from scratchsvm.formats.files import PathLike, write_atomically
+from scratchsvm.formats.files import PathLike, printable, write_atomically
 from scratchsvm.problem import Problem
 from scratchsvm.result import Result
 from scratchsvm.teaching.convergence import Curve
@@ -35,7 +35,7 @@ from scratchsvm.teaching.scene import (
     tube_width,
     with_model,
 )
-from scratchsvm.teaching.words import feature_names, name_of, printable
+from scratchsvm.teaching.words import feature_names, name_of
 from scratchsvm.training import solve
 
 FORMATS = ("png", "svg", "pdf")

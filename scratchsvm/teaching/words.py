@@ -1,20 +1,14 @@
 """Users' names and labels, made safe to show."""
 
-import unicodedata
 from collections.abc import Sequence
 
 from scratchsvm.errors import InputError
+from scratchsvm.formats.files import printable
 from scratchsvm.formats.recipe import Recipe
 from scratchsvm.problem import Problem
 
 #: A name longer than this would push a picture or a table off the page.
 LONGEST_NAME = 40
-
-
-def printable(value: object) -> str:
-    """Return text on one line, with control characters written out so that none reaches a terminal."""
-    hidden = ("Cc", "Cf", "Cs", "Cn", "Zl", "Zp")
-    return "".join(ascii(c)[1:-1] if unicodedata.category(c) in hidden else c for c in str(value))
 
 
 def name_of(value: object) -> str:
