@@ -187,7 +187,7 @@ def _decision_path(
 ) -> tuple[Matrix, int]:
     """Return one pair's decision values, indexed by C and test row, and how many fits did not converge."""
     if not first.dual_feasible:
-        raise InputError(f"nu = {first.nu:g} is infeasible in one of the folds. Lower it.")
+        raise InputError(f"nu = {float(first.nu):g} is infeasible in one of the folds. Lower it.")
     programs = [first if C is None else replace(first, C=C) for C in costs]
     memory, stopped = fast.Memory(), 0
     tolerance = TOLERANCE * min(1, fold.n_samples / MANY_ROWS)
