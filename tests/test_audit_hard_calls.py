@@ -4,7 +4,6 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from liblinear import liblinearutil
 from scipy.sparse import csr_matrix
 from sklearn import svm
 from sklearn.compose import make_column_transformer
@@ -183,6 +182,7 @@ def test_the_scores_for_each_class_are_checked_too():
 
 @pytest.mark.parametrize(("flag", "words"), [("-R", "(-R)"), ("", "intercept penalised")])
 def test_a_liblinear_file_with_either_intercept(flag, words, tmp_path):
+    liblinearutil = pytest.importorskip("liblinear.liblinearutil")
     model = liblinearutil.train(THREE * 1.0, csr_matrix(X + 2), f"-q -s 2 -B 1 -w1 2 -e 1e-8 {flag}")
     liblinearutil.save_model(str(tmp_path / "model"), model)
     report = check(tmp_path / "model", X + 2, THREE, C=1, class_weight={1: 2})
@@ -212,3 +212,10 @@ def test_two_ways_to_state_one_problem():
         which_is_right(one, other, X, TWO, tolerence=0.1)
     with pytest.raises(InputError, match='"C" does not go'):
         which_is_right({"w": [1]}, {"w": [1]}, PAIR, C=4)
+
+
+def test_two_values_do_not_name_a_kernel_by_chance():
+    """They come from gamma = 1.02, and their difference happens to be that of the unsquared distance."""
+    problem = Problem([[0], [0.5]], [1, -1], gamma=1)
+    report = check(problem, alpha=[1, 1], b=0, probe=[[1], [0]], probe_values=[-0.414322, 0.225084])
+    assert not report.passed and "not squared" not in str(report)

@@ -28,6 +28,8 @@ SEARCH_SECONDS = 20.0
 SEARCH_STEPS = 300
 #: These are named even where b is wrong as well. The others would then hold too often by chance.
 DESPITE_INTERCEPT = ("kernel", "scaling", "cost", "weights", "loss", "epsilon", "nu")
+#: With b left free, fewer distinct decision values than this can match a wrong kernel by chance.
+FEWEST_VALUES = 4
 #: A near miss crosses the tolerance under any small change, so a cause must divide the error by this much.
 EXPLAINS = 4.0
 #: A cause that leaves this many times the error of another, and this share of the tolerance, held by chance.
@@ -180,7 +182,8 @@ class Search:
     def _explain_values(self) -> None:
         """Look for the kernel or the scaling with which the claim's parts agree, optimal or not."""
         trial = self.trial
-        claim = replace(trial.claim, w=self.bare.w).without_intercept()
+        whole = replace(trial.claim, w=self.bare.w)
+        claim = whole.without_intercept()
 
         def agree(problem: Problem, claim: Claim) -> bool:
             return not disagreements(
@@ -189,6 +192,11 @@ class Search:
 
         if agree(trial.problem, claim):
             return
+        values = [part for part in (claim.decision_values, claim.probe_values) if part is not None]
+        if sum(len(np.unique(part)) for part in values) < FEWEST_VALUES:
+            if whole.b is None:
+                return
+            claim = whole
         candidates = chain(
             hypotheses.other_kernels(trial, self.bare), hypotheses.other_data(trial.problem, self.bare)
         )
