@@ -17,6 +17,8 @@ LOCAL_SHARE = 0.7
 COST_POWER = 2.5
 #: A large round is taken once the small ones before it have cost this share of its price.
 RENT = 0.5
+#: A solve that may stop at a loose tolerance often needs no large round at all, so it waits longer for one.
+LOOSE_RENT = 2.0
 #: With fewer violators at bounds than this for each free term, only large rounds are worth taking.
 NEARLY_DONE = 1 / 8
 
@@ -28,12 +30,13 @@ class Selector:
         self.largest = max(largest, FEW_FREE + ENTERING)  # The most terms whose block fits in memory.
         self.nearness = nearness
         self.random = np.random.default_rng(0)
+        self.rent = RENT
         self.spent = 0.0  # Small rounds since the last large one.
 
     def due(self, free: int) -> bool:
         """Whether the next round is as large as the free terms and the memory allow."""
         price = (min(free, self.largest) / (FEW_FREE + ENTERING)) ** COST_POWER
-        return free <= FEW_FREE or self.spent > RENT * price
+        return free <= FEW_FREE or self.spent > self.rent * price
 
     def hasten(self, state: State) -> None:
         """Take a large round next, if so few terms want to leave their bounds that it may well be the last."""

@@ -13,7 +13,7 @@ from scratchsvm.solvers.fast import low_rank
 from scratchsvm.solvers.fast.cache import RowCache, product
 from scratchsvm.solvers.fast.descent import COPIES, Descent
 from scratchsvm.solvers.fast.progress import Progress
-from scratchsvm.solvers.fast.selection import ENTERING
+from scratchsvm.solvers.fast.selection import ENTERING, LOOSE_RENT
 from scratchsvm.solvers.fast.state import State
 from scratchsvm.solvers.fast.stopping import CLOSE, Stopping, margin
 
@@ -62,6 +62,8 @@ class WorkingSet:
         gradient = self._scores(cache, self.beta) - program.t + program.ridge * self.beta
         state = State(program, np.arange(len(program)), self.beta, gradient, np.zeros(program.groups))
         self.whole = Descent(state, cache, program.row, self.room * (1 - ROW_SHARE), self.rank)
+        if self.progress.tolerance:
+            self.whole.selector.rent = LOOSE_RENT
         self.stopping = Stopping(program, beta, state, self.lengths, self.progress.tolerance)
         if cache.dtype == float:
             return self._finish(self.whole)
