@@ -15,17 +15,9 @@ if TYPE_CHECKING:
     from scratchsvm.estimators.classifiers import SVC, NuSVC
     from scratchsvm.estimators.outliers import OneClassSVM
     from scratchsvm.estimators.regressors import SVR, NuSVR
-    from scratchsvm.kernels import (
-        RBF,
-        Kernel,
-        Laplacian,
-        Linear,
-        Polynomial,
-        Precomputed,
-        Sigmoid,
-        register_kernel,
-    )
+    from scratchsvm.kernels import RBF, Kernel, Laplacian, Linear, Polynomial, Precomputed, Sigmoid
     from scratchsvm.problem import Problem
+    from scratchsvm.registry import register_kernel
     from scratchsvm.result import Result
     from scratchsvm.teaching.comparison import compare
     from scratchsvm.teaching.explanation import explain
@@ -52,9 +44,9 @@ _HOMES = {
         "Polynomial",
         "Precomputed",
         "Sigmoid",
-        "register_kernel",
     ],
     "problem": ["Problem"],
+    "registry": ["register_kernel"],
     "result": ["Result"],
     "teaching.comparison": ["compare"],
     "teaching.explanation": ["explain"],

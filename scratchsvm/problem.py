@@ -12,10 +12,11 @@ from scratchsvm import validation
 from scratchsvm.arrays import Data, Index, Vector, dense, is_sparse
 from scratchsvm.errors import InputError
 from scratchsvm.formulations import FORMULATIONS, Formulation, Task
-from scratchsvm.kernels import RBF, Custom, Kernel, Polynomial, Precomputed, make_kernel, parameter_names
+from scratchsvm.kernels import RBF, Custom, Kernel, Polynomial, Precomputed
 from scratchsvm.limits import MAX_MAGNITUDE
 from scratchsvm.multiclass import pairs
 from scratchsvm.program import Program
+from scratchsvm.registry import make_kernel, parameter_names
 
 
 class Problem:

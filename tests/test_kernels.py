@@ -3,7 +3,7 @@ import pytest
 from scipy.sparse import csr_array
 from sklearn.metrics.pairwise import pairwise_kernels
 
-from scratchsvm import RBF, InputError, Polynomial, Problem, kernels, register_kernel, solve
+from scratchsvm import RBF, InputError, Polynomial, Problem, kernels, register_kernel, registry, solve
 
 RNG = np.random.default_rng(0)
 X = RNG.integers(-8, 9, (30, 3)) / 4
@@ -12,14 +12,14 @@ Y = (X[:, 0] * X[:, 1] > 0).astype(int)
 
 @pytest.fixture(autouse=True)
 def own_registry(monkeypatch):
-    monkeypatch.setattr(kernels, "_REGISTERED", {})
+    monkeypatch.setattr(registry, "_REGISTERED", {})
 
 
 @pytest.mark.parametrize("layout", [np.asarray, csr_array])
 @pytest.mark.parametrize("name", ["linear", "poly", "rbf", "sigmoid", "laplacian"])
 def test_values_agree_with_scikit_learn(name, layout):
     A, B = (M * (np.arange(60) < 3) + M * (M > 2.2) for M in RNG.normal(size=(2, 50, 60)))
-    kernel = kernels.make_kernel(name, gamma=0.3, degree=4, coef0=-0.5)
+    kernel = registry.make_kernel(name, gamma=0.3, degree=4, coef0=-0.5)
     expected = pairwise_kernels(A, B, metric=name, **kernel.parameters)
     np.testing.assert_allclose(kernel(layout(A), layout(B)), expected, rtol=1e-12, atol=1e-13)
 

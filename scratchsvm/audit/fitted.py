@@ -16,8 +16,9 @@ from scratchsvm.audit.predicting import predictions
 from scratchsvm.audit.unwrapping import unwrapped
 from scratchsvm.errors import InputError
 from scratchsvm.formulations import FORMULATIONS
-from scratchsvm.kernels import Linear, parameter_names
+from scratchsvm.kernels import Linear
 from scratchsvm.problem import Problem
+from scratchsvm.registry import parameter_names
 
 KERNEL_MODELS = {
     "SVC": "c-svc",

@@ -16,9 +16,10 @@ from scratchsvm.formats.json_values import as_array, as_indices, as_labels, dump
 from scratchsvm.formats.load import load_like, task_of
 from scratchsvm.formats.model_text import model_library
 from scratchsvm.formats.recipe import Recipe
-from scratchsvm.kernels import Custom, Precomputed, make_kernel
+from scratchsvm.kernels import Custom, Precomputed
 from scratchsvm.limits import MAX_SAVED_NUMBERS
 from scratchsvm.model import ExactExpansion, Model
+from scratchsvm.registry import make_kernel
 from scratchsvm.result import Result
 
 FORMAT = "scratchsvm-model"

@@ -11,8 +11,8 @@ from scratchsvm.formats.files import listing, quote
 from scratchsvm.formats.json_values import as_number, as_object
 from scratchsvm.formats.problem_file import CLAIM_KEYS, parse_claim
 from scratchsvm.formulations import FORMULATIONS
-from scratchsvm.kernels import parameter_names
 from scratchsvm.problem import Problem
+from scratchsvm.registry import parameter_names
 from scratchsvm.testing.case import Case, hard_margin, weighted
 
 VERSION = 1

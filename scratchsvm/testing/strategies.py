@@ -16,8 +16,9 @@ from hypothesis import strategies as st
 
 from scratchsvm.arrays import Matrix, Vector
 from scratchsvm.formulations import FORMULATIONS
-from scratchsvm.kernels import Kernel, make_kernel
+from scratchsvm.kernels import Kernel
 from scratchsvm.problem import Problem
+from scratchsvm.registry import make_kernel
 
 #: The built-in kernels that are positive semidefinite on any data.
 CONVEX_KERNELS = ("linear", "rbf", "poly", "laplacian")
