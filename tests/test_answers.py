@@ -10,6 +10,7 @@ from sklearn.datasets import load_iris, make_moons
 
 from scratchsvm import InputError, OneClassSVM, Problem, certify, solve
 from scratchsvm.escalation import escalate
+from scratchsvm.plateau import levelled
 from scratchsvm.rational import precision, rational
 
 PETALS = [[1.4, 0.2], [1.4, 0.2], [1.3, 0.2], [4.7, 1.4], [4.5, 1.5], [4.9, 1.5]]
@@ -189,3 +190,16 @@ def test_exact_arithmetic_that_is_cut_short_never_makes_the_model_worse():
     found = certify(problem, np.zeros(60), w=solve(problem).w).certificate
     kept, _, stop = escalate(problem.program(), found, seconds=0)
     assert stop == "budget" and kept.primal == found.primal
+
+
+def test_bounds_survive_moving_an_exact_answers_intercept():
+    """Every row is bound and each class weighs 5, so w is 5 C times the distance between the class means."""
+    X, y = 1e6 + np.arange(10)[:, None], np.arange(10) > 2
+    problem = Problem(X, y, kernel="linear", C=1e-6, class_weight="balanced")
+    exact = solve(problem, "exact")
+    moved = levelled(exact)
+    assert moved.intercept != exact.intercept
+    bounds = moved.decision_bounds(X)
+    assert exact.decision_function(X) in bounds and bounds.width.max() < 1e-6
+    w = moved.fit.w_interval
+    assert [w.lower[0], w.upper[0]] == pytest.approx([2.5e-5] * 2) and exact.w in w

@@ -97,6 +97,7 @@ def certify(program: Program, solution: Solution, convexity: Convexity | None = 
         assumptions=assumptions_of(program.kernel, convexity.verdict),
         convexity=convexity.verdict,
         witness=convexity.witness,
+        has_centre=isinstance(space, LinearSpace) and program.shift_invariant,
         lift=convexity.lift,
     )
 

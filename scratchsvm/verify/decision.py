@@ -19,7 +19,7 @@ def optimal_values(program: Program, certificate: Certificate, Z: Data) -> list[
     answer = certificate.exact
     space: KernelSpace
     if isinstance(program.kernel, Linear):
-        space = LinearSpace(program.X, centred=program.shift_invariant and answer is None)
+        space = LinearSpace(program.X, centred=certificate.has_centre)
         points = space.place(Z)
         values = space.products(points, Ball(certificate.w))
     else:
