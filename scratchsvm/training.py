@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -78,8 +77,6 @@ def _fit_pair(
         solution, certificate = Solution(), bounds.without_optimum(program, ray)
     else:
         solution = run(program, **options)
-        if solver in ("auto", "exact"):  # Where the intercept is not unique, they take the middle.
-            solution = replace(solution, intercepts=None)
         certificate = bounds.certify(program, solution)
 
     steps, stop = solution.steps, solution.stop
